@@ -1,0 +1,37 @@
+"""Shield a fit from the caller's torch settings, and put them back afterwards."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import torch
+
+_lock = threading.Lock()
+_callers_threads: list[int] = []
+
+
+@contextmanager
+def private_torch(n_threads: int | None) -> Iterator[None]:
+    """Set the thread count, and undo a caller's ``no_grad``, ``inference_mode`` or ``autocast``."""
+    with (
+        _thread_count(int(n_threads)) if n_threads else nullcontext(),
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+    ):
+        yield
+
+
+@contextmanager
+def _thread_count(n_threads: int) -> Iterator[None]:
+    with _lock:
+        # A thread that starts during another's fit inherits that count, so the first reading holds.
+        own = torch.get_num_threads()
+        _callers_threads.append(_callers_threads[0] if _callers_threads else own)
+        torch.set_num_threads(n_threads)
+    try:
+        yield
+    finally:
+        with _lock:
+            torch.set_num_threads(_callers_threads.pop())

@@ -1,0 +1,222 @@
+"""A skorch classifier that is safe to put after an over-sampler."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from sklearn.exceptions import NotFittedError
+from skorch import NeuralNetClassifier
+
+from .. import _parameters as rules
+from .._torch_state import private_torch
+from ..data import ImageCodec, read_inputs, read_labels, read_rows
+from ..nn import Noise
+from ._dataset import ImageDataset
+from ._network import SmallCNN
+from ._schedule import WarmUpAndDecay
+
+AUTO_UPDATES = 1500
+AUTO_EPOCHS = (2, 60)
+
+
+class CNNClassifier(NeuralNetClassifier):
+    """A small convolutional classifier that takes images and labels as the samplers do.
+
+    It is a skorch ``NeuralNetClassifier`` that shuffles, is seeded, predicts the user's own
+    labels, and holds out no rows, since after over-sampling those would be the real rare ones.
+
+    Parameters
+    ----------
+    width : int, default=16
+        Channels of the first convolution. Later ones have twice as many.
+    dropout : float, default=0.3
+        Dropout before the output layer.
+    image_shape : tuple of int, default=None
+        For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
+    channel_axis : {"auto", 1, -1}, default="auto"
+        Where the channels are in ``X``.
+    max_epochs : int or "auto", default="auto"
+        ``"auto"`` aims at 1,500 updates, within 2 to 60 epochs.
+    batch_size : int, default=64
+        Images in each update.
+    lr : float, default=0.003
+        Adam's highest rate. It warms up and then decays; ``callbacks__schedule=None`` holds it.
+    device : "auto", str or torch.device, default="auto"
+        ``"auto"`` trains on CUDA where there is a GPU.
+    n_threads : int or None, default=1
+        CPU threads for ``fit``; ``None`` uses torch's own count, which is faster for a large
+        network. Only a fixed count gives the same scores in series and in joblib's workers.
+    random_state : int, numpy generator or None, default=None
+        Seeds the weights, the shuffling and the dropout.
+    **kwargs
+        Any other skorch setting, such as ``callbacks`` or ``optimizer__weight_decay``. A
+        ``module`` of your own gets float32 ``(n, C, H, W)`` images from -1 to 1 and returns logits.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of ``predict_proba``'s columns.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from imbgan import CNNClassifier
+    >>> digits = load_digits()
+    >>> parity = ["odd" if digit % 2 else "even" for digit in digits.target]
+    >>> model = CNNClassifier(max_epochs=10, random_state=0).fit(digits.images, parity)
+    >>> model.predict(digits.images[:2]).tolist()
+    ['even', 'odd']
+    """
+
+    initialized_: bool
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        "width": rules.COUNT,
+        "dropout": rules.number("a number from 0 to below 1", lambda value: 0 <= value < 1),
+        "image_shape": rules.IMAGE_SHAPE,
+        "channel_axis": rules.CHANNEL_AXIS,
+        "max_epochs": rules.AUTO | rules.COUNT,
+        "batch_size": rules.COUNT | rules.one_of(-1),
+        "lr": rules.POSITIVE,
+        "device": rules.DEVICE,
+        "n_threads": rules.NONE | rules.COUNT,
+        "random_state": rules.RANDOM_STATE,
+    }
+
+    def __init__(
+        self,
+        module: Any = SmallCNN,
+        *,
+        width: int = 16,
+        dropout: float = 0.3,
+        image_shape: tuple[int, ...] | None = None,
+        channel_axis: int | str = "auto",
+        max_epochs: int | str = "auto",
+        batch_size: int = 64,
+        lr: float = 3e-3,
+        device: torch.device | str = "auto",
+        n_threads: int | None = 1,
+        random_state: Any = None,
+        criterion: Any = torch.nn.CrossEntropyLoss,
+        optimizer: Any = torch.optim.Adam,
+        train_split: Any = None,
+        verbose: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        self.width = width
+        self.dropout = dropout
+        self.image_shape = image_shape
+        self.channel_axis = channel_axis
+        self.n_threads = n_threads
+        self.random_state = random_state
+        super().__init__(
+            module,
+            max_epochs=max_epochs,
+            batch_size=batch_size,
+            lr=lr,
+            device=device,
+            criterion=criterion,
+            optimizer=optimizer,
+            train_split=train_split,
+            verbose=verbose,
+            **kwargs,
+        )
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.labels_.classes
+
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        """Train on images of any layout and dtype, and labels of any type."""
+        if not (self.warm_start and self.initialized_):
+            self.initialized_ = False
+        return self.partial_fit(X, y, _routing_method="fit", **fit_params)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, **fit_params: Any) -> Self:
+        """Train further. Give ``classes`` in the first call if ``y`` lacks some of them."""
+        rules.check_parameters(self, self._rules)
+        rules.resolve_device(self.device)
+        with private_torch(self.n_threads):
+            if not self.initialized_:
+                self._learn_formats(X, y, self.classes if classes is None else classes)
+                self.initialize()
+            inputs = read_inputs(X, y, min_classes=1)
+            known = np.array([self.labels_.code_of(c) for c in inputs.labels.classes.tolist()])
+            codes = known[inputs.codes]
+            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(codes))
+            dataset = ImageDataset(self.codec_.encode(inputs.X), codes)
+            return super().partial_fit(dataset, codes, epochs=self.n_epochs_, **fit_params)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable label of each image; one-hot rows if ``fit`` was given those."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        if self.labels_.is_one_hot:
+            return np.asarray(self.labels_.examples)[codes]
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each image's probability of each of ``classes_``."""
+        if not self.initialized_:
+            raise NotFittedError("This CNNClassifier is not fitted yet. Call fit first.")
+        return super().predict_proba(X)
+
+    def batches_per_epoch(self, n_rows: int) -> int:
+        size: int = self.get_params_for("iterator_train").get("batch_size", self.batch_size)
+        return 1 if size == -1 else math.ceil(n_rows / size)
+
+    def _count_epochs(self, n_rows: int) -> int:
+        if self.max_epochs != "auto":
+            return self.max_epochs
+        return int(np.clip(round(AUTO_UPDATES / self.batches_per_epoch(n_rows)), *AUTO_EPOCHS))
+
+    def _learn_formats(self, X: Any, y: Any, classes: Any) -> None:
+        rows = read_rows(X)[0]
+        self.codec_ = ImageCodec.fit(rows, self.image_shape, self.channel_axis)
+        self.labels_ = read_labels(y if classes is None else classes)[0]
+        self.n_features_in_ = math.prod(rows.shape[1:])
+        self.noise_ = Noise(rules.resolve_seed(self.random_state))
+
+    # The rest adapts skorch's own hooks.
+
+    def get_default_callbacks(self) -> list[tuple[str, Any]]:
+        return [*super().get_default_callbacks(), ("schedule", WarmUpAndDecay())]
+
+    def initialize_module(self) -> Self:
+        if self.module is not SmallCNN:
+            return super().initialize_module()
+        layout, n_classes = self.codec_.layout, len(self.classes_)
+        self.module_ = SmallCNN(layout, n_classes, self.width, self.dropout, self.noise_)
+        return self
+
+    def get_dataset(self, X: Any, y: Any = None) -> torch.utils.data.Dataset:
+        if isinstance(X, torch.utils.data.Dataset):
+            return X
+        images = self.codec_.encode(read_rows(X)[0])
+        return ImageDataset(images, np.zeros(len(images)))
+
+    def get_params_for(self, prefix: str) -> dict[str, Any]:
+        params = super().get_params_for(prefix)
+        if prefix == "iterator_train" and not {"sampler", "batch_sampler"} & params.keys():
+            return {"shuffle": True, "generator": self.noise_.generator, **params}
+        # Even an unshuffled loader draws a seed, by default from the global generator.
+        return {"generator": torch.Generator(), **params} if "iterator" in prefix else params
+
+    @property
+    def device(self) -> Any:
+        """The device in use. skorch reads this everywhere, and does not know "auto"."""
+        given = self.__dict__["device"]
+        return str(rules.resolve_device(given)) if given == "auto" else given
+
+    @device.setter
+    def device(self, device: Any) -> None:
+        self.__dict__["device"] = device
+
+    def get_params(self, deep: bool = True, **kwargs: Any) -> dict[str, Any]:
+        return {**super().get_params(deep, **kwargs), "device": self.__dict__["device"]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.device = given = state["device"]
+        super().__setstate__({**state, "device": self.device})
+        if given == "auto":
+            self.device = given

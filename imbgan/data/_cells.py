@@ -1,0 +1,119 @@
+"""Read one column of any dtype as positions in a list of its distinct values."""
+
+import datetime
+from collections.abc import Hashable
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ._containers import Rows, is_pandas, is_polars, take
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column, reduced to its distinct values. Rebuilding from these keeps any dtype exactly."""
+
+    codes: np.ndarray  # for each row, a position in ``values``; -1, the last, where it is missing
+    values: Rows  # in the column's own type; ends with its missing value if it has one
+    keys: np.ndarray  # the values that are present, in numpy; ascending if they are numbers
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.keys.dtype.kind in "iufmM"
+
+
+def read_cells(column: Rows) -> Cells:
+    missing = find_missing(column)
+    present = np.flatnonzero(~missing)
+    return _reduce(column, present, _as_numpy(take(column, present)))
+
+
+def parse_numbers(cells: Cells) -> Cells:
+    """Read text such as ``"29.85"`` as numbers, and blanks as missing.
+
+    One blank is enough for ``read_csv`` to load a column of amounts as text. Text that is not
+    all numbers, or that has only whole ones and no blank (postcodes, ids), comes back unchanged.
+    """
+    try:
+        numbers = np.array([float(key.strip() or "nan") for key in cells.keys])
+    except (ValueError, AttributeError):
+        return cells
+    if np.isinf(numbers).any() or (numbers % 1 == 0).all():
+        return cells
+    per_row = np.append(numbers, np.nan)[cells.codes]
+    present = np.flatnonzero(~np.isnan(per_row))
+    return _reduce(take(cells.values, cells.codes % len(cells.values)), present, per_row[present])
+
+
+def find_missing(column: Rows) -> np.ndarray:
+    if is_pandas(column):
+        return np.asarray(column.isna(), dtype=bool)
+    if is_polars(column):
+        return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+    if column.dtype.kind in "OT":
+        return np.fromiter(map(is_missing, column), bool, len(column))
+    return column != column
+
+
+def is_missing(value: Any) -> bool:
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return True
+    return isinstance(value, Real | Decimal | np.generic) and bool(value != value)
+
+
+def _as_numpy(column: Rows) -> np.ndarray:
+    """Convert a column with no missing cells; categories become objects, whatever they hold."""
+    if is_pandas(column):
+        if column.dtype.name == "category":
+            return column.to_numpy(dtype=object)
+        column = column.array.asi8 if hasattr(column.array, "asi8") else np.asarray(column)
+    elif is_polars(column):
+        if column.dtype.is_temporal() or column.dtype.is_float():
+            column = column.to_physical().to_numpy()
+        else:
+            column = np.fromiter(column.to_list(), object, len(column))
+    return _narrow(column) if column.dtype == object else column
+
+
+def _narrow(objects: np.ndarray) -> np.ndarray:
+    """Find the numbers and times in an object column."""
+    types = set(map(type, objects))
+
+    def all_are(kind: Any) -> bool:
+        return all(issubclass(found, kind) for found in types)
+
+    if all_are(bool | np.bool_):
+        return objects.astype(bool)
+    if all_are(int | np.integer):
+        whole = np.array(objects.tolist())
+        return whole if whole.dtype.kind in "iu" else objects.astype(float)
+    if all_are(Real | Decimal):
+        return objects.astype(float)
+    if all_are(datetime.datetime):
+        return np.array(
+            [stamp.replace(tzinfo=stamp.tzinfo or datetime.UTC).timestamp() for stamp in objects]
+        )
+    if all_are(datetime.date):
+        return np.array([day.toordinal() for day in objects])
+    if all_are(datetime.timedelta):
+        return np.array([span.total_seconds() for span in objects])
+    return objects
+
+
+def _reduce(column: Rows, present: np.ndarray, keys: np.ndarray) -> Cells:
+    # Anything but numbers is ordered by first appearance, which every container agrees on.
+    sortable = keys if keys.dtype.kind in "iufmMc" else _number_by_appearance(keys)
+    _, first, inverse = np.unique(sortable, return_index=True, return_inverse=True)
+    codes = np.full(len(column), -1, dtype=np.int32)
+    codes[present] = inverse
+    positions = np.append(present[first], np.flatnonzero(codes < 0)[:1])
+    return Cells(codes, take(column, positions), keys[first])
+
+
+def _number_by_appearance(keys: np.ndarray) -> np.ndarray:
+    seen: dict[Any, int] = {}
+    hashable = (key if isinstance(key, Hashable) else repr(key) for key in keys.tolist())
+    return np.fromiter((seen.setdefault(key, len(seen)) for key in hashable), int, len(keys))

@@ -1,0 +1,199 @@
+"""Take rows out of the user's container, and put results back into one like it.
+
+Inside the package, rows are a numpy array or a pandas or polars frame or series.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from narwhals.dependencies import (
+    get_pandas,
+    is_pandas_dataframe,
+    is_pandas_series,
+    is_polars_dataframe,
+    is_polars_series,
+)
+from scipy import sparse
+
+Rows = Any
+MAX_DENSE_BYTES = 10**9
+
+
+@dataclass(frozen=True)
+class Container:
+    """How to turn rows back into what the user passed."""
+
+    kind: str = "plain"
+    detail: str = ""
+    is_list: bool = False
+
+    def wrap(self, rows: Rows) -> Any:
+        match self.kind:
+            case "nested":
+                return rows.tolist()
+            case "extension":
+                return rows.array
+            case "sparse":
+                return getattr(sparse, self.detail)(rows)
+            case "pillow":
+                from PIL import Image
+
+                return [Image.fromarray(image) for image in rows]
+            case "tensor":
+                device, dtype = self.detail.split()
+                rows = torch.from_numpy(rows).to(usable_device(device), getattr(torch, dtype))
+        return list(rows) if self.is_list else rows
+
+
+def usable_device(name: str) -> str:
+    """Rows of a sampler fitted on CUDA tensors stay on the CPU of a machine with no GPU."""
+    return "cpu" if name.startswith("cuda") and not torch.cuda.is_available() else name
+
+
+def is_pandas(rows: Rows) -> bool:
+    return is_pandas_dataframe(rows) or is_pandas_series(rows)
+
+
+def is_polars(rows: Rows) -> bool:
+    return is_polars_dataframe(rows) or is_polars_series(rows)
+
+
+def is_frame(rows: Rows) -> bool:
+    return is_pandas_dataframe(rows) or is_polars_dataframe(rows)
+
+
+def unwrap(data: Any, name: str = "X") -> tuple[Rows, Container]:
+    """Return the rows of ``data``, without copying where possible, and its container."""
+    if is_pandas(data) or is_polars(data):
+        return data, Container()
+    if (pd := get_pandas()) and isinstance(data, pd.api.extensions.ExtensionArray):
+        return pd.Series(data), Container("extension")
+    if isinstance(data, torch.Tensor):
+        dense = data.detach().to_dense().cpu()
+        # numpy has no bfloat16.
+        array = (dense.float() if dense.dtype == torch.bfloat16 else dense).numpy()
+        dtype = str(data.dtype).removeprefix("torch.")
+        return array, Container("tensor", f"{data.device} {dtype}")
+    if sparse.issparse(data):
+        return _densify(data, name), Container("sparse", type(data).__name__)
+    if isinstance(data, list | tuple):
+        return _stack(data, name)
+    if np.ma.is_masked(data):
+        raise ValueError(f"{name} is a masked array. Mark its missing cells with NaN instead.")
+    if isinstance(data, torch.utils.data.Dataset | torch.utils.data.DataLoader):
+        raise TypeError(
+            f"{name} is a torch Dataset or DataLoader, to which rows cannot be added. "
+            "Stack its items into one array or tensor, and pass the labels as y."
+        )
+    array = np.asarray(data)
+    if array.ndim == 0:
+        raise TypeError(
+            f"{name} must be an array, list, tensor, sparse matrix or pandas or polars frame. "
+            f"Got {type(data).__name__}."
+        )
+    if array.ndim == 1 and array.dtype == object and len(array) and np.ndim(array[0]) > 1:
+        return _stack(list(array), name)
+    return array, Container()
+
+
+def _densify(matrix: Any, name: str) -> np.ndarray:
+    n_bytes = int(np.prod(matrix.shape, dtype=object)) * max(matrix.dtype.itemsize, 4)
+    if n_bytes > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"{name} is a sparse matrix that would take {n_bytes / 1e9:.1f} GB when dense; the "
+            f"limit is {MAX_DENSE_BYTES / 1e9:g} GB. Reduce its columns first, for example with "
+            "TruncatedSVD."
+        )
+    return matrix.toarray()
+
+
+def _stack(items: Sequence[Any], name: str) -> tuple[np.ndarray, Container]:
+    if not items:
+        return np.empty((0, 0)), Container("nested")
+    first = items[0]
+    shapes = {tuple(np.shape(item)) for item in items}
+    if len(shapes) > 1:
+        a, b = sorted(shapes)[:2]
+        raise ValueError(
+            f"The rows or images of {name} have mixed sizes, such as {a} and {b}. "
+            "Resize them to one shape."
+        )
+    if isinstance(first, torch.Tensor):
+        array, container = unwrap(torch.stack(list(items)), name)
+        return array, Container("tensor", container.detail, is_list=True)
+    if isinstance(first, np.ndarray):
+        return np.stack(items), Container(is_list=True)
+    if hasattr(first, "getbands"):
+        if first.mode not in ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F"):
+            raise ValueError(f"{name} holds images of mode {first.mode}. Convert them to RGB or L.")
+        return np.stack(items), Container("pillow")
+    if np.ndim(first) < 2:
+        # One dtype for mixed cells would turn numbers into text, or round large integers.
+        cells = np.array(items, dtype=object)
+        if len(set(map(type, cells.flat))) > 1:
+            return cells, Container("nested")
+    return np.array(items), Container("nested")
+
+
+def take(rows: Rows, positions: np.ndarray) -> Rows:
+    if is_pandas(rows):
+        return rows.iloc[positions].reset_index(drop=True)
+    return rows[positions]
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    """Stack rows of one type into a new object."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if is_pandas(parts[0]):
+        import pandas as pd
+
+        return pd.concat(parts, ignore_index=True)
+    if is_polars(parts[0]):
+        import polars as pl
+
+        return pl.concat(parts, rechunk=True)
+    return np.concatenate(parts, dtype=parts[0].dtype)
+
+
+def column_names(table: Rows) -> list[Any]:
+    return list(table.columns) if is_frame(table) else list(range(table.shape[1]))
+
+
+def feature_names(table: Rows) -> np.ndarray | None:
+    """As in scikit-learn, columns count as named only if all their names are text."""
+    if is_frame(table) and all(isinstance(name, str) for name in table.columns):
+        return np.array(list(table.columns), dtype=object)
+    return None
+
+
+def split_columns(table: Rows) -> list[Rows]:
+    if is_pandas(table):
+        return [column for _, column in table.items()]
+    return table.get_columns() if is_polars(table) else list(table.T)
+
+
+def join_columns(columns: Sequence[Rows], template: Rows) -> Rows:
+    """Put columns side by side under the header of ``template``."""
+    if is_pandas(template):
+        import pandas as pd
+
+        return pd.concat(columns, axis=1).set_axis(template.columns, axis=1)
+    return type(template)(columns) if is_polars(template) else np.stack(columns, axis=1)
+
+
+def like(template: Rows, matrix: np.ndarray) -> Rows:
+    """Give a numeric matrix the header and dtypes of ``template``."""
+    if is_pandas(template):
+        return type(template)(matrix, columns=template.columns).astype(template.dtypes)
+    if is_polars(template):
+        return type(template)(matrix, schema=template.columns, orient="row").cast(template.schema)
+    return matrix.astype(template.dtype, copy=False)
+
+
+def bytes_per_row(rows: Rows) -> float:
+    if is_pandas(rows):
+        return rows.memory_usage(index=False).sum() / len(rows)
+    return (rows.estimated_size() if is_polars(rows) else rows.nbytes) / len(rows)

@@ -1,0 +1,65 @@
+"""Read and check an (X, y) pair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._containers import Container, Rows, concatenate, take, unwrap
+from ._labels import LabelCodec, read_labels
+
+
+@dataclass(frozen=True)
+class Inputs:
+    X: Rows
+    container: Container
+    y: Rows
+    labels: LabelCodec
+    codes: np.ndarray
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(self.codes < len(self.labels.classes))
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes)[: len(self.labels.classes)]
+
+    def extended(self, added: Sequence[Rows], codes: np.ndarray) -> tuple[Any, Any]:
+        """Return new X and y in the user's containers: the labelled rows, then the added ones."""
+        kept = self.labelled
+        X, y = (rows if len(kept) == len(rows) else take(rows, kept) for rows in (self.X, self.y))
+        return (
+            self.container.wrap(concatenate([X, *added])),
+            self.labels.container.wrap(concatenate([y, self.labels.decode(codes)])),
+        )
+
+
+def read_rows(X: Any) -> tuple[Rows, Container]:
+    rows, container = unwrap(X)
+    if len(rows) == 0:
+        raise ValueError("X has no rows; at least 1 sample is required.")
+    if len(rows.shape) < 2:
+        raise ValueError(
+            "X has one dimension, but must be a table or a stack of images. "
+            "Reshape your data with X.reshape(-1, 1) if it is a single column."
+        )
+    if 0 in rows.shape:
+        raise ValueError(
+            f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required."
+        )
+    if isinstance(rows, np.ndarray) and rows.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X holds complex numbers.")
+    return rows, container
+
+
+def read_inputs(X: Any, y: Any, unlabeled: Any = None, min_classes: int = 2) -> Inputs:
+    rows, container = read_rows(X)
+    labels, y_rows, codes = read_labels(y, unlabeled, min_classes)
+    if len(rows) != len(codes):
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: their lengths are {len(rows)} "
+            f"and {len(codes)}."
+        )
+    return Inputs(rows, container, y_rows, labels, codes)

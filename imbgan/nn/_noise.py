@@ -1,0 +1,31 @@
+"""The only source of random tensors, so that torch's global generator is never touched."""
+
+import torch
+from torch import Tensor
+
+
+class Noise:
+    """A private generator that draws on one device."""
+
+    def __init__(self, seed: int, device: torch.device | str = "cpu") -> None:
+        self.device = torch.device(device)
+        self.generator = torch.Generator(self.device if self.device.type == "cuda" else "cpu")
+        self.generator.manual_seed(int(seed))
+
+    def normal(self, *shape: int) -> Tensor:
+        return self._empty(shape).normal_(generator=self.generator)
+
+    def uniform(self, *shape: int) -> Tensor:
+        """Draw from 0 up to, but never, 1."""
+        return self._empty(shape).uniform_(generator=self.generator)
+
+    def signed(self, *shape: int) -> Tensor:
+        return self._empty(shape).uniform_(-1, 1, generator=self.generator)
+
+    def below(self, limits: Tensor) -> Tensor:
+        """Draw one integer from 0 to ``limit - 1`` for each limit."""
+        large = torch.randint(2**62, limits.shape, generator=self.generator, device=self.device)
+        return large % limits
+
+    def _empty(self, shape: tuple[int, ...]) -> Tensor:
+        return torch.empty(shape, dtype=torch.float32, device=self.device)

@@ -1,0 +1,43 @@
+"""Differentiable geometric moves of images."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ._noise import Noise
+
+# Rotation, log scale in x and y, shear, and shift in x and y (in half-sides).
+SMALL_MOVE = (0.25, 0.15, 0.15, 0.2, 0.14, 0.14)
+
+
+def affine_grid(move: Tensor, height: int, width: int) -> Tensor:
+    """Return where each pixel is read from. ``move`` has the six columns of ``SMALL_MOVE``."""
+    angle, zoom_x, zoom_y, shear, shift_x, shift_y = move.unbind(1)
+    cos, sin, scale_x, scale_y = angle.cos(), angle.sin(), zoom_x.exp(), zoom_y.exp()
+    aspect = height / width
+    along_x = torch.stack([scale_x * cos, scale_x * sin / aspect], 1)[:, None, None]
+    along_y = torch.stack([(shear - scale_y * sin) * aspect, scale_y * cos], 1)[:, None, None]
+    shift = torch.stack([shift_x, shift_y], 1)[:, None, None]
+    xs, ys = (_centres(side, move.device) for side in (width, height))
+    return xs[:, None] * along_x + (ys[:, None, None] * along_y + shift)
+
+
+def resample(images: Tensor, grid: Tensor, sharp: bool = False) -> Tensor:
+    """``sharp`` takes the nearest pixel, since a classifier would learn blur as a class's mark."""
+    return F.grid_sample(images, grid, "nearest" if sharp else "bilinear", "reflection", False)
+
+
+def random_move(images: Tensor, strength: float, noise: Noise) -> Tensor:
+    move = torch.stack([noise.signed(len(images)) * limit for limit in SMALL_MOVE], 1) * strength
+    return resample(images, affine_grid(move, *images.shape[2:]), sharp=True)
+
+
+def shift_within_pixel(images: Tensor, noise: Noise) -> Tensor:
+    """Blur images just as any bilinear move would."""
+    height, width = images.shape[2:]
+    shift = torch.stack([noise.signed(len(images)) / side for side in (width, height)], 1)
+    return resample(images, affine_grid(F.pad(shift, (4, 0)), height, width))
+
+
+def _centres(side: int, device: torch.device) -> Tensor:
+    return (torch.arange(side, device=device, dtype=torch.float32) * 2 + 1) / side - 1

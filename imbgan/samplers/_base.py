@@ -1,0 +1,331 @@
+"""The imbalanced-learn contract, written once for every GAN sampler."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from imblearn.over_sampling.base import BaseOverSampler
+from imblearn.utils import check_sampling_strategy
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from .. import _parameters as rules
+from .._torch_state import private_torch
+from ..data import (
+    Codec,
+    Encoded,
+    Inputs,
+    Rows,
+    bytes_per_row,
+    concatenate,
+    feature_names,
+    is_missing,
+    read_inputs,
+    take,
+    usable_device,
+)
+from ..nn import Backbone, ConvBackbone, MLPBackbone, Noise, Recipe
+from ..training import Callback, Game, ProgressBar, Training, TrainingSet
+from ._health import warn_of_failed_classes, warn_of_small_classes
+from ._model import Model
+
+
+def _is_scalar(value: Any) -> bool:
+    return np.isscalar(value) or is_missing(value)
+
+
+class GANSampler(BaseOverSampler):
+    """Base class of the GAN samplers, whose parameters and methods they all share.
+
+    Parameters
+    ----------
+    sampling_strategy : float, str, dict or callable, default="auto"
+        How many rows each class should end with, exactly as for imbalanced-learn's SMOTE.
+        ``"auto"`` fills every class up to the largest.
+    categorical_features : "auto" or list of names, positions or bools, default="auto"
+        Columns whose numbers are category codes. Text, category and bool columns are always
+        treated as categories.
+    unlabeled : scalar, default=None
+        The value of ``y`` that means "no label", such as ``-1`` or ``float("nan")``.
+        Such rows train the GAN and are left out of the output.
+    backbone : "auto", MLPBackbone or ConvBackbone, default="auto"
+        Network sizes, augmentation and image shape. ``"auto"`` takes ``MLPBackbone()`` for
+        two-dimensional ``X`` and ``ConvBackbone()`` otherwise.
+    n_steps : int or "auto", default="auto"
+        Number of generator updates. It does not grow with the data.
+    batch_size : int or "auto", default="auto"
+        Labelled rows in each step. Rows are drawn with replacement.
+    learning_rate : float or "auto", default="auto"
+        Adam's step size.
+    class_balance : float or "auto", default="auto"
+        A batch draws each class in proportion to ``count ** (1 - class_balance)``: 0 gives the
+        natural frequencies and 1 gives equal shares.
+    real_fraction : float or "auto", default="auto"
+        Share of the added rows that are exact copies of real ones. They stop a classifier from
+        learning the look of generated data in place of the class.
+    max_output_gb : float, default=8
+        A request whose output would be larger is refused before training.
+    device : "auto", str or torch.device, default="auto"
+        ``"auto"`` trains on CUDA where there is a GPU.
+    n_threads : int or None, default=1
+        CPU threads for this fit; ``None`` uses torch's own count. The count changes the last bits
+        of sums, so only a fixed one gives the same rows in series and in joblib's workers.
+    callbacks : list of Callback, default=None
+        Objects that are told of the training's progress.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows a progress bar once a fit is slow, in a terminal or notebook only.
+    random_state : int, numpy generator or None, default=None
+        Seed. The same seed gives the same rows on one CPU set-up.
+
+    Attributes
+    ----------
+    sampling_strategy_ : dict
+        The number of rows to add to each class.
+    classes_ : ndarray
+        The sorted labels. For one-hot ``y``, the positions of the columns in use.
+    n_features_in_ : int
+        Columns of a table, or values in an image.
+    feature_names_in_ : ndarray
+        Column names, if ``X`` is a frame whose names are all text.
+    history_ : list of dict
+        The step, the stage and each player's mean loss, every 25 steps.
+    synthetic_mask_ : ndarray of bool
+        True at the rows that ``fit_resample`` added, copies included.
+    """
+
+    _game: ClassVar[type[Game]]
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        "sampling_strategy": rules.one_of("auto", "minority", "not minority", "not majority", "all")
+        | rules.number("a ratio above 0 and at most 1", lambda value: 0 < value <= 1)
+        | rules.instance_of(dict, "a dict")
+        | rules.Rule("a callable", callable),
+        "categorical_features": rules.AUTO
+        | rules.Rule("a list of columns", lambda value: np.asarray(value, dtype=object).ndim == 1),
+        "unlabeled": rules.Rule("a single value", _is_scalar),
+        "backbone": rules.AUTO | rules.instance_of(Backbone, "an MLPBackbone or ConvBackbone"),
+        "n_steps": rules.AUTO | rules.COUNT,
+        "batch_size": rules.AUTO | rules.COUNT,
+        "learning_rate": rules.AUTO | rules.POSITIVE,
+        "class_balance": rules.AUTO | rules.SHARE,
+        "real_fraction": rules.AUTO | rules.SHARE,
+        "max_output_gb": rules.POSITIVE,
+        "device": rules.DEVICE,
+        "n_threads": rules.NONE | rules.COUNT,
+        "callbacks": rules.NONE
+        | rules.list_of(rules.instance_of(Callback, ""), "a list of imbgan.Callback objects"),
+        "verbose": rules.one_of("auto", True, False),
+        "random_state": rules.RANDOM_STATE,
+    }
+
+    def __init__(
+        self,
+        *,
+        sampling_strategy: Any = "auto",
+        categorical_features: Any = "auto",
+        unlabeled: Any = None,
+        backbone: Backbone | str = "auto",
+        n_steps: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        class_balance: float | str = "auto",
+        real_fraction: float | str = "auto",
+        max_output_gb: float = 8,
+        device: torch.device | str = "auto",
+        n_threads: int | None = 1,
+        callbacks: Sequence[Callback] | None = None,
+        verbose: bool | str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.categorical_features = categorical_features
+        self.unlabeled = unlabeled
+        self.backbone = backbone
+        self.n_steps = n_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.class_balance = class_balance
+        self.real_fraction = real_fraction
+        self.max_output_gb = max_output_gb
+        self.device = device
+        self.n_threads = n_threads
+        self.callbacks = callbacks
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _default_recipe(self, backbone: Backbone) -> Recipe:
+        return backbone.recipe()
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the GAN, so that :meth:`sample` can be called."""
+        inputs = self._read(X, y)
+        self._train(inputs, *self._encode(inputs))
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Train the GAN and add rows to the rare classes.
+
+        Parameters
+        ----------
+        X : array, list, tensor, sparse matrix, or pandas or polars frame
+            A table, or images as ``(n, H, W)``, ``(n, C, H, W)`` or ``(n, H, W, C)``.
+        y : array, list, tensor, series or frame
+            One label for each row, or one-hot rows.
+
+        Returns
+        -------
+        X_resampled, y_resampled
+            The labelled input rows, unchanged, and then the added rows, in the input's types.
+        """
+        inputs = self._read(X, y)
+        added, codes = self._fit_resample(inputs)
+        self.synthetic_mask_ = np.repeat([False, True], [len(inputs.labelled), len(codes)])
+        return inputs.extended(added, codes)
+
+    def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
+        """Generate rows without retraining. None of them is one of ``real_fraction``'s copies.
+
+        Parameters
+        ----------
+        counts : dict or int
+            The number of rows for each label, or one number for every class.
+        random_state : int, numpy generator or None, default=None
+            ``None`` continues from the sampler's own seed, so each call gives new rows.
+
+        Returns
+        -------
+        X_new, y_new
+            In the types that were given to ``fit``.
+        """
+        model = self._trained_model()
+        if isinstance(counts, Integral):
+            counts = dict.fromkeys(self.classes_.tolist(), int(counts))
+        if not isinstance(counts, Mapping):
+            raise TypeError(f"counts must be a dict from label to number of rows. Got {counts!r}.")
+        sizes = _check_sizes(counts, "counts")
+        asked = np.array([self._labels.code_of(label) for label in counts], dtype=np.int64)
+        self._check_output_size(sum(sizes))
+        if random_state is None:
+            self._n_draws += 1
+            random_state = [self._seed, self._n_draws]
+        codes = asked.repeat(sizes)
+        rows = self._generate(model, codes, rules.resolve_seed(random_state))
+        labels = self._labels.container.wrap(self._labels.decode(codes))
+        return self._container.wrap(concatenate([model.codec.template, *rows])), labels
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, including a backbone's as ``backbone__width``."""
+        is_auto = isinstance(params.get("backbone", self.backbone), str)
+        if is_auto and any(name.startswith("backbone__") for name in params):
+            raise ValueError(
+                "backbone='auto' has no settings. Pass backbone=MLPBackbone() for a table or "
+                "backbone=ConvBackbone() for images, and then set them."
+            )
+        return super().set_params(**params)
+
+    def _read(self, X: Any, y: Any) -> Inputs:
+        """Check everything that can be checked cheaply, and forget any earlier fit."""
+        rules.check_parameters(self, self._rules)
+        if isinstance(self.backbone, Backbone):
+            rules.check_parameters(self.backbone, self.backbone.rules)
+        rules.resolve_device(self.device)
+        inputs = read_inputs(X, y, self.unlabeled)
+        labels = inputs.labels.classes[inputs.codes[inputs.labelled]]
+        strategy = check_sampling_strategy(self.sampling_strategy, labels, "over-sampling")
+        sizes = _check_sizes(strategy, "sampling_strategy")
+        self._model: Model | None = None
+        self.history_: list[dict[str, Any]] = []
+        self.__dict__.pop("synthetic_mask_", None)
+        self.__dict__.pop("feature_names_in_", None)
+        if (names := feature_names(inputs.X)) is not None:
+            self.feature_names_in_ = names
+        self.n_features_in_ = math.prod(inputs.X.shape[1:])
+        self.classes_ = inputs.labels.classes
+        self.sampling_strategy_ = dict(zip(strategy, sizes, strict=True))
+        self._labels, self._container = inputs.labels, inputs.container
+        self._row_bytes = bytes_per_row(inputs.X)
+        self._seed, self._n_draws = rules.resolve_seed(self.random_state), 0
+        return inputs
+
+    def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
+        """Return the rows to add, in pieces, and their class codes."""
+        self._check_output_size(len(inputs.labelled) + sum(self.sampling_strategy_.values()))
+        backbone, codec, encoded = self._encode(inputs)
+        n_added = np.array([self.sampling_strategy_.get(label, 0) for label in self.classes_])
+        if not n_added.any():
+            return [], inputs.codes[:0]
+        model = self._train(inputs, backbone, codec, encoded)
+        n_copies = (n_added * self._recipe(backbone).real_fraction).astype(int)
+        rng = np.random.default_rng(self._seed)
+        # Cycling through a shuffle copies every real row about equally often.
+        copied = np.concatenate(
+            [
+                np.resize(rng.permutation(np.flatnonzero(inputs.codes == code)), n_copies[code])
+                for code in np.flatnonzero(n_added)
+            ]
+        )
+        codes = np.arange(len(n_added)).repeat(n_added - n_copies)
+        generated = self._generate(model, codes, rules.resolve_seed(rng))
+        return [*generated, take(inputs.X, copied)], np.concatenate([codes, inputs.codes[copied]])
+
+    def _encode(self, inputs: Inputs) -> tuple[Backbone, Codec, Encoded]:
+        default = MLPBackbone() if len(inputs.X.shape) == 2 else ConvBackbone()
+        backbone = clone(self.backbone) if isinstance(self.backbone, Backbone) else default
+        codec, encoded = backbone.encode(inputs.X, inputs.codes, self.categorical_features)
+        return backbone, codec, encoded
+
+    def _recipe(self, backbone: Backbone) -> Recipe:
+        default = self._default_recipe(backbone)
+        given = {name: getattr(self, name) for name in vars(default)}
+        chosen = {name: np.asarray(v).item() for name, v in given.items() if v != "auto"}
+        return dataclasses.replace(default, **chosen)
+
+    def _train(self, inputs: Inputs, backbone: Backbone, codec: Codec, encoded: Encoded) -> Model:
+        warn_of_small_classes(inputs.labels, inputs.counts)
+        recipe, device = self._recipe(backbone), rules.resolve_device(self.device)
+        n_classes = len(self.classes_)
+        with private_torch(self.n_threads):
+            game = self._game(backbone, codec.layout, n_classes, Noise(self._seed)).to(device)
+            data = TrainingSet(encoded, inputs.codes, n_classes, recipe.class_balance, device)
+            training = Training(game, data, recipe, Noise(self._seed + 1, device))
+            training.run([*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)])
+            warn_of_failed_classes(training, inputs.labels)
+        self._model = Model(training.generator.cpu(), backbone, codec, training.history)
+        self.history_ = self._model.history
+        return self._model
+
+    def _generate(self, model: Model, codes: np.ndarray, seed: int) -> list[Rows]:
+        with private_torch(self.n_threads):
+            device = rules.resolve_device(usable_device(str(self.device)))
+            return list(model.generate(codes, seed, device))
+
+    def _trained_model(self) -> Model:
+        model = getattr(self, "_model", None)
+        if model is None:
+            raise NotFittedError(
+                f"This {type(self).__name__} has no trained generator. Call fit first; "
+                "fit_resample does not train when it has no rows to add."
+            )
+        return model
+
+    def _check_output_size(self, n_rows: int) -> None:
+        if (size := n_rows * self._row_bytes / 1e9) > self.max_output_gb:
+            raise ValueError(
+                f"The output would have {n_rows:,} rows and take {size:,.1f} GB, above the limit "
+                f"max_output_gb={self.max_output_gb}. Ask for fewer rows, or raise the limit."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
+        return tags
+
+
+def _check_sizes(counts: Mapping[Any, Any], name: str) -> list[int]:
+    for size in counts.values():
+        if not isinstance(size, Real) or size % 1 != 0 or size < 0:
+            raise ValueError(f"{name} must give whole, non-negative numbers of rows. Got {size!r}.")
+    return [int(size) for size in counts.values()]

@@ -1,0 +1,64 @@
+"""Warnings for fits that would otherwise fail quietly."""
+
+import warnings
+
+import numpy as np
+import torch
+
+from ..data import LabelCodec
+from ..training import Training
+from ._model import draw
+
+TINY_CLASS = 5
+N_PROBES = 64
+# Both limits are shares of a real variance.
+COLLAPSED_BELOW = 0.01
+ASTRAY_ABOVE = 1.0
+
+
+class SmallClassWarning(UserWarning):
+    """A class has too few rows for its variation to be learned."""
+
+
+class GeneratorWarning(UserWarning):
+    """The generator has collapsed, or does not resemble the data, for some class."""
+
+
+def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray) -> None:
+    if small := np.flatnonzero(counts <= TINY_CLASS).tolist():
+        sizes = ", ".join(f"class {labels.name_of(k)} has only {counts[k]} row(s)" for k in small)
+        warnings.warn(
+            f"Too few rows to learn much from: {sizes}. Added rows will stay close to those.",
+            SmallClassWarning,
+            stacklevel=4,
+        )
+
+
+def warn_of_failed_classes(training: Training, labels: LabelCodec) -> None:
+    """Compare the mean and spread of each class's generated rows with its real ones."""
+    data, noise = training.data, training.noise
+    overall = data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0).sum()
+    collapsed, astray = [], []
+    for code in range(data.n_classes):
+        real = data.group(code, max_values=2**19).flatten(1)
+        asked = torch.full((N_PROBES,), code, device=noise.device)
+        fake = draw(training.generator, asked, noise).flatten(1)
+        spread = real.var(0, correction=0).sum()
+        if len(real) > TINY_CLASS and fake.var(0).sum() < COLLAPSED_BELOW * spread - 1e-6:
+            collapsed.append(labels.name_of(code))
+        if (fake.mean(0) - real.mean(0)).square().sum() > ASTRAY_ABOVE * max(
+            spread, overall
+        ) + 1e-3:
+            astray.append(labels.name_of(code))
+    faults = {
+        "has collapsed for class {}: its rows hardly vary": collapsed,
+        "has not learned class {}: its rows lie far from the real ones": astray,
+    }
+    for fault, names in faults.items():
+        if names:
+            warnings.warn(
+                f"The generator {fault.format(', '.join(names))}. "
+                "Try more n_steps or a lower learning_rate.",
+                GeneratorWarning,
+                stacklevel=5,
+            )

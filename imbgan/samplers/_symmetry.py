@@ -1,0 +1,55 @@
+"""Learn which reflections leave a class's rows as plausible as they were."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..data import Layout
+from ..nn import Backbone, Noise, Variator
+from ..training import Batch, TrainingSet
+
+# Every fourth row of a class is kept from the judge, so that memorising does not pass for skill.
+HOLD_OUT_EVERY = 4
+N_TEST_ROWS = 256
+MAX_ADVANTAGE = 0.1  # over guessing
+
+
+class SymmetryJudge(nn.Module):
+    """Guesses which reflection, if any, a real row was given. What it cannot see is harmless."""
+
+    def __init__(
+        self, backbone: Backbone, layout: Layout, variator: Variator, noise: Noise
+    ) -> None:
+        super().__init__()
+        self.flip, self.n_flips = variator.flip, variator.n_flips
+        self.network = backbone.discriminator(layout, self.n_flips + 1, noise)
+
+    def deal(self, batch: Batch, data: TrainingSet, noise: Noise) -> tuple[Tensor, Tensor, Tensor]:
+        choices = noise.below(torch.full_like(batch.labels, self.n_flips + 1))
+        return self._reflect(batch.rows, choices), choices, batch.places % HOLD_OUT_EVERY > 0
+
+    def loss(self, deal: tuple[Tensor, Tensor, Tensor]) -> Tensor:
+        rows, choices, is_used = deal
+        return (F.cross_entropy(self.network(rows), choices, reduction="none") * is_used).mean()
+
+    @torch.no_grad()
+    def find_harmless(self, data: TrainingSet) -> Tensor:
+        """Mark the reflections that the judge can hardly tell from held-out rows."""
+        wins = []
+        for code in range(data.n_classes):
+            held_out = data.members(code, data.sizes[code])[::HOLD_OUT_EVERY][:N_TEST_ROWS]
+            wins.append(self._wins(data.encoded[held_out]))
+        # With few rows, the standard error alone rules mirroring out.
+        standard_error = 0.5 / sum(map(len, wins)) ** 0.5
+        return (torch.cat(wins).mean(0) - 0.5).abs() + standard_error < MAX_ADVANTAGE
+
+    def _wins(self, rows: Tensor) -> Tensor:
+        on_real, wins = self.network(rows), []
+        for i in range(self.n_flips):
+            on_flipped = self.network(self._reflect(rows, rows.new_full((len(rows),), i)))
+            margin = (on_flipped - on_real)[:, i] - (on_flipped - on_real)[:, -1]
+            wins.append((margin.sign() + 1) / 2)
+        return torch.stack(wins, 1)
+
+    def _reflect(self, rows: Tensor, choices: Tensor) -> Tensor:
+        return self.flip(rows, choices[:, None] == torch.arange(self.n_flips, device=rows.device))

@@ -1,0 +1,61 @@
+"""Hooks into training."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from sklearn.base import BaseEstimator
+from tqdm.auto import tqdm
+
+if TYPE_CHECKING:
+    from ._loop import Training
+
+SLOW_SECONDS = 3.0
+
+
+class Callback(BaseEstimator):
+    """Base class of the objects in a sampler's ``callbacks``. Override any of its methods.
+
+    Each is given the :class:`Training` in progress.
+    """
+
+    def on_train_begin(self, training: "Training") -> None:
+        """Run before the first step."""
+
+    def on_report(self, training: "Training") -> None:
+        """Run every 25 steps and after the last, when ``training.history`` has a new entry."""
+
+    def on_train_end(self, training: "Training") -> None:
+        """Run when training ends, also after an error or Ctrl-C."""
+
+
+class ProgressBar(Callback):
+    """With ``verbose="auto"``, shows only once a fit is slow, in a terminal or notebook."""
+
+    def __init__(self, title: str, verbose: bool | str) -> None:
+        self.title = title
+        self.verbose = verbose
+        self._bar: tqdm | None = None
+
+    def on_train_begin(self, training: "Training") -> None:
+        is_auto = self.verbose == "auto"
+        is_watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        if is_watched if is_auto else self.verbose:
+            self._bar = tqdm(
+                desc=self.title,
+                initial=training.step,
+                total=training.n_steps,
+                unit="step",
+                delay=SLOW_SECONDS if is_auto else 0,
+                leave=not is_auto,
+            )
+
+    def on_report(self, training: "Training") -> None:
+        if self._bar is not None:
+            latest = training.history[-1]
+            losses = {name: loss for name, loss in latest.items() if isinstance(loss, float)}
+            self._bar.set_postfix(losses, refresh=False)
+            self._bar.update(training.step - self._bar.n)
+
+    def on_train_end(self, training: "Training") -> None:
+        if self._bar is not None:
+            self._bar.close()

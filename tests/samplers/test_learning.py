@@ -1,0 +1,93 @@
+"""Samplers really learn each class's distribution."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+
+from imbgan import (
+    ACGANSampler,
+    AnchoredGANSampler,
+    ConvBackbone,
+    FSCGANSampler,
+    MFCGANSampler,
+    MLPBackbone,
+)
+
+from support import bars, labels, quick, table
+
+from_noise = pytest.mark.parametrize("kind", [ACGANSampler, FSCGANSampler, MFCGANSampler])
+
+
+@from_noise
+def test_the_plain_generator_learns_table_classes(kind):
+    """With no Gaussian start, everything that is right here was learned in the game."""
+    y = labels(600, 60, 60)
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0], [4, 0], [0, 4]])
+    X = pd.DataFrame(centres[y] + rng.normal(0, 0.7, (len(y), 2)), columns=["a", "b"])
+    X["colour"] = np.array(["red", "green", "blue"])[y]
+    sampler = kind(backbone=MLPBackbone(gaussian_start=False), n_steps=600, random_state=0)
+    new, y_new = sampler.fit(X, y).sample(300)
+    for code in range(3):
+        rows = new[y_new == code]
+        assert rows[["a", "b"]].mean().tolist() == pytest.approx(centres[code], abs=0.7)
+        assert rows[["a", "b"]].std().between(0.3, 1.3).all()
+        assert (rows["colour"] == X["colour"][y == code].iloc[0]).mean() > 0.9
+
+
+@from_noise
+def test_the_plain_generator_learns_image_classes(kind):
+    X, y = bars((200, 30))
+    backbone = ConvBackbone(width=8, gaussian_start=False, augmentation=0, output_moves=0)
+    new, y_new = kind(backbone=backbone, n_steps=400, random_state=0).fit(X, y).sample(100)
+    judge = LogisticRegression().fit(X.reshape(len(X), -1) / 255, y)
+    assert judge.score(new.reshape(len(new), -1) / 255, y_new) > 0.9
+
+
+def test_training_improves_on_the_gaussian_start():
+    rng, y = np.random.default_rng(0), labels(600, 300)
+    angle = rng.uniform(0, 2 * np.pi, len(y))
+    X = np.c_[np.cos(angle), np.sin(angle)] * (1 + y + rng.normal(0, 0.05, len(y)))[:, None]
+
+    def distance_from_ring(n_steps):
+        new, _ = MFCGANSampler(n_steps=n_steps, random_state=0).fit(X, y).sample({1: 500})
+        return np.abs(np.hypot(*new.T) - 2).mean()
+
+    assert distance_from_ring(1000) < 0.6 * distance_from_ring(1)
+
+
+def test_default_networks_keep_classes_apart(make):
+    X, y = bars((100, 20))
+    new, y_new = make(n_steps=60, batch_size="auto").fit(X, y).sample(100)
+    judge = LogisticRegression().fit(X.reshape(len(X), -1) / 255, y)
+    assert judge.score(new.reshape(len(new), -1) / 255, y_new) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_used"), [(ACGANSampler, False), (FSCGANSampler, True), (MFCGANSampler, True)]
+)
+def test_who_learns_from_unlabelled_rows(kind, is_used):
+    X, y = table((60, 20))
+    y[:30] = -1
+    # Shuffling each column keeps its scale, so only training can tell the two sets apart.
+    other = np.r_[np.random.default_rng(0).permuted(X[:30], axis=0), X[30:]]
+    histories = [quick(kind, unlabeled=-1).fit(rows, y).history_ for rows in (X, other)]
+    losses = [history[-1]["discriminator"] for history in histories]
+    assert (abs(losses[0] - losses[1]) > 1e-4) == is_used
+
+
+@pytest.mark.parametrize("is_symmetric", [False, True])
+def test_anchored_mirrors_only_data_that_is_symmetric(is_symmetric):
+    X, y = load_digits(return_X_y=True)
+    X = X.reshape(-1, 8, 8)
+    if is_symmetric:
+        X = np.where(np.random.default_rng(0).random((len(X), 1, 1)) < 0.5, X[:, :, ::-1], X)
+    y, X = np.r_[y, [10] * 8], np.r_[X, X[y == 7][:1].repeat(8, axis=0)]
+    sampler = AnchoredGANSampler(backbone=ConvBackbone(output_moves=0), n_steps=400, random_state=0)
+    new, seven = sampler.fit(X, y).sample({10: 200})[0], X[-1]
+    views = [seven, seven[:, ::-1], seven[::-1], seven.T]
+    nearest = np.argmax([(new * view).sum((1, 2)) for view in views], axis=0)
+    shares = np.bincount(nearest, minlength=4) / len(new)
+    assert shares == pytest.approx([0.5, 0.5, 0, 0] if is_symmetric else [1, 0, 0, 0], abs=0.12)

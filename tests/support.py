@@ -1,0 +1,107 @@
+"""Small data sets and helpers that several test files share."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import torch
+
+import imbgan
+
+SAMPLERS = [
+    kind
+    for kind in map(vars(imbgan).get, imbgan.__all__)
+    if isinstance(kind, type) and issubclass(kind, imbgan.GANSampler)
+    if kind is not imbgan.GANSampler
+]
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def quick(kind, **params):
+    return kind(**{"n_steps": 2, "batch_size": 8, "random_state": 0, "device": "cpu", **params})
+
+
+def labels(*counts):
+    return np.random.default_rng(0).permutation(np.arange(len(counts)).repeat(counts))
+
+
+def table(counts=(40, 12), n_columns=3):
+    y = labels(*counts)
+    return np.random.default_rng(1).normal(size=(len(y), n_columns)) + 3 * y[:, None], y
+
+
+def images(shape=(8, 8), counts=(24, 8)):
+    y = labels(*counts)
+    return np.random.default_rng(1).integers(0, 256, (len(y), *shape), dtype=np.uint8), y
+
+
+def bars(counts, side=12, seed=0):
+    """Class 0 has a horizontal bar, class 1 a vertical one, and class 2 both."""
+    rng, y = np.random.default_rng(seed), labels(*counts)
+    X = rng.integers(0, 30, (len(y), side, side), dtype=np.uint8)
+    for image, label in zip(X, y, strict=True):
+        at = rng.integers(side // 2 - 2, side // 2 + 1)
+        if label != 1:
+            image[at : at + 2] = 230
+        if label != 0:
+            image[:, at : at + 2] = 230
+    return X, y
+
+
+class NeverTrains(imbgan.Callback):
+    def on_train_begin(self, training):
+        raise AssertionError("training began")
+
+
+def mixed_frame(counts=(150, 50)):
+    """A pandas frame with every kind of column that users hold."""
+    y = labels(*counts)
+    rng, n = np.random.default_rng(2), len(y)
+    gaps = rng.random(n) < 0.2
+    small = rng.integers(0, 9, n)
+    words = rng.choice([" red", "grün", "青"], n)
+    stamps = pd.Timestamp("2024-03-30") + pd.to_timedelta(rng.integers(0, 5000, n), unit="min")
+
+    def with_gaps(values, dtype=None):
+        return pd.Series(values, dtype=dtype).mask(gaps)
+
+    columns = {
+        "float": rng.normal(size=n) + y,
+        "float32": with_gaps(rng.normal(size=n), "float32"),
+        "int8": small.astype("int8"),
+        "huge": 2**60 + rng.integers(0, 99, n),
+        "unsigned": np.uint64(2**63) + small.astype("uint64"),
+        "nullable": with_gaps(small, "Int32"),
+        "arrow": with_gaps(small, "int64[pyarrow]"),
+        "indicator": (small == 0).astype(int),
+        "bool": small == 1,
+        "boolean": with_gaps(small == 2, "boolean"),
+        "constant": 7,
+        "empty": np.nan,
+        "text": with_gaps(words),
+        "string": with_gaps(words, "string"),
+        "arrow text": with_gaps(words, pd.ArrowDtype(pa.string())),
+        "object": with_gaps(words, object),
+        "category": pd.Categorical(words, ["青", "unused", "grün", " red"], ordered=True),
+        "id": [f"customer-{i}" for i in range(n)],
+        "stamp": with_gaps(stamps),
+        "zoned": stamps.tz_localize("UTC").tz_convert("Europe/Paris"),
+        "date": stamps.date,
+        "duration": with_gaps(stamps - stamps[0]),
+        "period": stamps.to_period("h"),
+        "bin": pd.cut(small, 3),
+        "decimal": [Decimal(int(value)) / 4 for value in small],
+    }
+    return pd.DataFrame(columns), y
+
+
+def mixed_polars_frame():
+    frame, y = mixed_frame()
+    return pl.from_pandas(frame.drop(columns=["period", "bin"])).with_columns(
+        enum=pl.col("text").cast(pl.Enum(["青", "grün", " red"])),
+        time=pl.col("stamp").dt.time(),
+        list=pl.concat_list("int8", "int8"),
+    ), y
