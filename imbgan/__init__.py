@@ -1,7 +1,20 @@
 """GAN over-samplers for imbalanced images and tables."""
 
 from .classifiers import CNNClassifier
-from .evaluation import FlatSampler
+from .data import load_image_folder
+from .evaluation import (
+    Comparison,
+    FlatSampler,
+    LabeledStratifiedKFold,
+    Report,
+    compare_samplers,
+    per_class_report,
+    plot_columns,
+    plot_comparison,
+    plot_images,
+    plot_losses,
+    quality_report,
+)
 from .nn import ConvBackbone, MLPBackbone
 from .samplers import (
     ACGANSampler,
@@ -10,22 +23,37 @@ from .samplers import (
     GANSampler,
     GeneratorWarning,
     MFCGANSampler,
+    MultilabelSampler,
     SmallClassWarning,
 )
-from .training import Callback, Training
+from .training import Callback, Checkpoint, SampleRecorder, Training
 
 __all__ = [
     "ACGANSampler",
     "AnchoredGANSampler",
     "CNNClassifier",
     "Callback",
+    "Checkpoint",
+    "Comparison",
     "ConvBackbone",
     "FSCGANSampler",
     "FlatSampler",
     "GANSampler",
     "GeneratorWarning",
+    "LabeledStratifiedKFold",
     "MFCGANSampler",
     "MLPBackbone",
+    "MultilabelSampler",
+    "Report",
+    "SampleRecorder",
     "SmallClassWarning",
     "Training",
+    "compare_samplers",
+    "load_image_folder",
+    "per_class_report",
+    "plot_columns",
+    "plot_comparison",
+    "plot_images",
+    "plot_losses",
+    "quality_report",
 ]

@@ -5,9 +5,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import polars.testing
 import pyarrow as pa
 import pytest
 import torch
+from scipy import sparse
 
 import imbgan
 
@@ -105,3 +107,15 @@ def mixed_polars_frame():
         time=pl.col("stamp").dt.time(),
         list=pl.concat_list("int8", "int8"),
     ), y
+
+
+def assert_same(found, expected):
+    """Same container, dtypes and values."""
+    assert type(found) is type(expected)
+    if isinstance(found, pd.DataFrame | pd.Series):
+        pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), check_exact=True)
+    elif isinstance(found, pl.DataFrame | pl.Series):
+        polars.testing.assert_frame_equal(pl.DataFrame(found), pl.DataFrame(expected))
+    else:
+        dense = [rows.toarray() if sparse.issparse(rows) else rows for rows in (found, expected)]
+        np.testing.assert_array_equal(*dense, strict=True)

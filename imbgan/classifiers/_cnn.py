@@ -142,8 +142,7 @@ class CNNClassifier(NeuralNetClassifier):
                 self._learn_formats(X, y, self.classes if classes is None else classes)
                 self.initialize()
             inputs = read_inputs(X, y, min_classes=1)
-            known = np.array([self.labels_.code_of(c) for c in inputs.labels.classes.tolist()])
-            codes = known[inputs.codes]
+            codes = inputs.codes_in(self.labels_)
             self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(codes))
             dataset = ImageDataset(self.codec_.encode(inputs.X), codes)
             return super().partial_fit(dataset, codes, epochs=self.n_epochs_, **fit_params)
@@ -162,7 +161,7 @@ class CNNClassifier(NeuralNetClassifier):
         return super().predict_proba(X)
 
     def batches_per_epoch(self, n_rows: int) -> int:
-        size: int = self.get_params_for("iterator_train").get("batch_size", self.batch_size)
+        size: Any = self.get_params_for("iterator_train").get("batch_size", self.batch_size)
         return 1 if size == -1 else math.ceil(n_rows / size)
 
     def _count_epochs(self, n_rows: int) -> int:

@@ -1,10 +1,11 @@
 """User data <-> tensors. No networks live here."""
 
-from ._cells import find_missing, is_missing
+from ._cells import Cells, find_missing, is_missing, parse_numbers, read_cells
 from ._containers import (
     Container,
     Rows,
     bytes_per_row,
+    column_names,
     concatenate,
     feature_names,
     is_frame,
@@ -15,17 +16,22 @@ from ._containers import (
     usable_device,
 )
 from ._encoded import Encoded, ImageLayout, Layout, TableLayout
+from ._features import Features, stack_alike
+from ._folders import load_image_folder
 from ._images import ImageCodec
-from ._inputs import Inputs, read_inputs, read_rows
+from ._inputs import Inputs, read_inputs, read_real_and_new, read_rows
 from ._labels import LabelCodec, read_labels
+from ._plain import from_plain, to_plain
 from ._tables import TableCodec
 
 Codec = ImageCodec | TableCodec
 
 __all__ = [
+    "Cells",
     "Codec",
     "Container",
     "Encoded",
+    "Features",
     "ImageCodec",
     "ImageLayout",
     "Inputs",
@@ -35,17 +41,25 @@ __all__ = [
     "TableCodec",
     "TableLayout",
     "bytes_per_row",
+    "column_names",
     "concatenate",
     "feature_names",
     "find_missing",
+    "from_plain",
     "is_frame",
     "is_missing",
     "like",
+    "load_image_folder",
+    "parse_numbers",
+    "read_cells",
     "read_inputs",
     "read_labels",
+    "read_real_and_new",
     "read_rows",
     "split_columns",
+    "stack_alike",
     "take",
+    "to_plain",
     "unwrap",
     "usable_device",
 ]

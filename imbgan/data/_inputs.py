@@ -26,6 +26,10 @@ class Inputs:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes)[: len(self.labels.classes)]
 
+    def codes_in(self, other: LabelCodec) -> np.ndarray:
+        """Number the rows' labels as ``other`` does."""
+        return np.array([other.code_of(name) for name in self.labels.classes.tolist()])[self.codes]
+
     def extended(self, added: Sequence[Rows], codes: np.ndarray) -> tuple[Any, Any]:
         """Return new X and y in the user's containers: the labelled rows, then the added ones."""
         kept = self.labelled
@@ -63,3 +67,9 @@ def read_inputs(X: Any, y: Any, unlabeled: Any = None, min_classes: int = 2) -> 
             f"and {len(codes)}."
         )
     return Inputs(rows, container, y_rows, labels, codes)
+
+
+def read_real_and_new(X: Any, y: Any, X_new: Any, y_new: Any) -> tuple[Inputs, Rows, np.ndarray]:
+    """Return the real data, the generated rows, and their codes among the real classes."""
+    real, new = (read_inputs(*pair, min_classes=1) for pair in ((X, y), (X_new, y_new)))
+    return real, new.X, new.codes_in(real.labels)

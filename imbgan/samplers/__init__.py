@@ -6,6 +6,7 @@ from ._base import GANSampler
 from ._fscgan import FSCGANSampler
 from ._health import GeneratorWarning, SmallClassWarning
 from ._mfcgan import MFCGANSampler
+from ._multilabel import MultilabelSampler
 
 __all__ = [
     "ACGANSampler",
@@ -14,5 +15,6 @@ __all__ = [
     "GANSampler",
     "GeneratorWarning",
     "MFCGANSampler",
+    "MultilabelSampler",
     "SmallClassWarning",
 ]

@@ -4,12 +4,14 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from imblearn.over_sampling.base import BaseOverSampler
 from imblearn.utils import check_sampling_strategy
+from joblib import Memory
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -28,9 +30,11 @@ from ..data import (
     take,
     usable_device,
 )
-from ..nn import Backbone, ConvBackbone, MLPBackbone, Noise, Recipe
-from ..training import Callback, Game, ProgressBar, Training, TrainingSet
-from ._health import warn_of_failed_classes, warn_of_small_classes
+from ..nn import Backbone, ConvBackbone, MLPBackbone, Recipe
+from ..training import Callback, Game, ProgressBar
+from ._files import read_sampler, write_sampler
+from ._health import warn_of_small_classes
+from ._job import Job
 from ._model import Model
 
 
@@ -74,6 +78,9 @@ class GANSampler(BaseOverSampler):
     n_threads : int or None, default=1
         CPU threads for this fit; ``None`` uses torch's own count. The count changes the last bits
         of sums, so only a fixed one gives the same rows in series and in joblib's workers.
+    memory : str, path or joblib.Memory, default=None
+        A folder in which trained GANs are kept. A fit with the same data, seed and training
+        settings reuses one, whatever its ``sampling_strategy`` and ``real_fraction``.
     callbacks : list of Callback, default=None
         Objects that are told of the training's progress.
     verbose : bool or "auto", default="auto"
@@ -115,6 +122,8 @@ class GANSampler(BaseOverSampler):
         "max_output_gb": rules.POSITIVE,
         "device": rules.DEVICE,
         "n_threads": rules.NONE | rules.COUNT,
+        "memory": rules.NONE
+        | rules.instance_of(str | PathLike | Memory, "a path or joblib.Memory"),
         "callbacks": rules.NONE
         | rules.list_of(rules.instance_of(Callback, ""), "a list of imbgan.Callback objects"),
         "verbose": rules.one_of("auto", True, False),
@@ -136,6 +145,7 @@ class GANSampler(BaseOverSampler):
         max_output_gb: float = 8,
         device: torch.device | str = "auto",
         n_threads: int | None = 1,
+        memory: str | PathLike[str] | Memory | None = None,
         callbacks: Sequence[Callback] | None = None,
         verbose: bool | str = "auto",
         random_state: Any = None,
@@ -152,6 +162,7 @@ class GANSampler(BaseOverSampler):
         self.max_output_gb = max_output_gb
         self.device = device
         self.n_threads = n_threads
+        self.memory = memory
         self.callbacks = callbacks
         self.verbose = verbose
         self.random_state = random_state
@@ -215,6 +226,22 @@ class GANSampler(BaseOverSampler):
         rows = self._generate(model, codes, rules.resolve_seed(random_state))
         labels = self._labels.container.wrap(self._labels.decode(codes))
         return self._container.wrap(concatenate([model.codec.template, *rows])), labels
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the trained sampler to one file, atomically.
+
+        The file holds real values from the training data, so guard it like that data.
+        ``callbacks`` and ``memory`` are not saved.
+        """
+        write_sampler(self, self._trained_model(), path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file written by :meth:`save`, with torch's restricted loader.
+
+        ``GANSampler.load`` opens a sampler of any kind.
+        """
+        return read_sampler(cls, path)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including a backbone's as ``backbone__width``."""
@@ -285,22 +312,29 @@ class GANSampler(BaseOverSampler):
 
     def _train(self, inputs: Inputs, backbone: Backbone, codec: Codec, encoded: Encoded) -> Model:
         warn_of_small_classes(inputs.labels, inputs.counts)
-        recipe, device = self._recipe(backbone), rules.resolve_device(self.device)
-        n_classes = len(self.classes_)
+        job = Job(
+            game=self._game,
+            backbone=backbone,
+            recipe=self._recipe(backbone),
+            codec=codec,
+            encoded=encoded,
+            container=inputs.container,
+            labels=inputs.labels,
+            codes=inputs.codes,
+            device=rules.resolve_device(self.device),
+            seed=self._seed,
+            is_seeded=self.random_state is not None,
+        )
+        callbacks = [*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)]
         with private_torch(self.n_threads):
-            game = self._game(backbone, codec.layout, n_classes, Noise(self._seed)).to(device)
-            data = TrainingSet(encoded, inputs.codes, n_classes, recipe.class_balance, device)
-            training = Training(game, data, recipe, Noise(self._seed + 1, device))
-            training.run([*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)])
-            warn_of_failed_classes(training, inputs.labels)
-        self._model = Model(training.generator.cpu(), backbone, codec, training.history)
+            self._model = job.run(callbacks, self.memory)
         self.history_ = self._model.history
         return self._model
 
     def _generate(self, model: Model, codes: np.ndarray, seed: int) -> list[Rows]:
         with private_torch(self.n_threads):
             device = rules.resolve_device(usable_device(str(self.device)))
-            return list(model.generate(codes, seed, device))
+            return model.generate(codes, seed, device)
 
     def _trained_model(self) -> Model:
         model = getattr(self, "_model", None)

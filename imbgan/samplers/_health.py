@@ -4,9 +4,11 @@ import warnings
 
 import numpy as np
 import torch
+from torch import nn
 
 from ..data import LabelCodec
-from ..training import Training
+from ..nn import Noise
+from ..training import TrainingSet
 from ._model import draw
 
 TINY_CLASS = 5
@@ -30,19 +32,19 @@ def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray) -> None:
         warnings.warn(
             f"Too few rows to learn much from: {sizes}. Added rows will stay close to those.",
             SmallClassWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
-def warn_of_failed_classes(training: Training, labels: LabelCodec) -> None:
+def warn_of_failed_classes(generator: nn.Module, data: TrainingSet, labels: LabelCodec) -> None:
     """Compare the mean and spread of each class's generated rows with its real ones."""
-    data, noise = training.data, training.noise
+    noise = Noise(0, data.order.device)
     overall = data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0).sum()
     collapsed, astray = [], []
     for code in range(data.n_classes):
         real = data.group(code, max_values=2**19).flatten(1)
         asked = torch.full((N_PROBES,), code, device=noise.device)
-        fake = draw(training.generator, asked, noise).flatten(1)
+        fake = draw(generator, asked, noise).flatten(1)
         spread = real.var(0, correction=0).sum()
         if len(real) > TINY_CLASS and fake.var(0).sum() < COLLAPSED_BELOW * spread - 1e-6:
             collapsed.append(labels.name_of(code))
@@ -60,5 +62,5 @@ def warn_of_failed_classes(training: Training, labels: LabelCodec) -> None:
                 f"The generator {fault.format(', '.join(names))}. "
                 "Try more n_steps or a lower learning_rate.",
                 GeneratorWarning,
-                stacklevel=5,
+                stacklevel=6,
             )

@@ -25,16 +25,21 @@ class Model:
     codec: Codec
     history: list[dict[str, Any]]
 
-    def generate(self, codes: np.ndarray, seed: int, device: torch.device) -> Iterator[Rows]:
-        """Yield one generated row for each class code, in chunks."""
-        noise, rng = Noise(seed, device), np.random.default_rng(seed)
+    def generate(self, codes: np.ndarray, seed: int, device: torch.device) -> list[Rows]:
         on_cpu = device.type == "cpu"
         generator = self.generator if on_cpu else copy.deepcopy(self.generator).to(device)
-        size = min(CHUNK_ROWS, max(1, CHUNK_VALUES // math.prod(self.codec.layout.shape)))
-        for start in range(0, len(codes), size):
-            chunk = codes[start : start + size]
-            rows = draw(generator, torch.tensor(chunk, device=device), noise)
-            yield self.codec.decode(rows, chunk, rng)
+        return list(generate(generator, self.codec, codes, seed, device))
+
+
+def generate(
+    generator: nn.Module, codec: Codec, codes: np.ndarray, seed: int, device: torch.device
+) -> Iterator[Rows]:
+    """Yield one generated row for each class code, in chunks."""
+    noise, rng = Noise(seed, device), np.random.default_rng(seed)
+    size = min(CHUNK_ROWS, max(1, CHUNK_VALUES // math.prod(codec.layout.shape)))
+    for start in range(0, len(codes), size):
+        chunk = codes[start : start + size]
+        yield codec.decode(draw(generator, torch.tensor(chunk, device=device), noise), chunk, rng)
 
 
 def draw(generator: nn.Module, labels: Tensor, noise: Noise) -> Tensor:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from sklearn.base import BaseEstimator
 from tqdm.auto import tqdm
 
+from .._parameters import COUNT, check_parameters
+
 if TYPE_CHECKING:
     from ._loop import Training
 
@@ -59,3 +61,32 @@ class ProgressBar(Callback):
     def on_train_end(self, training: "Training") -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+class SampleRecorder(Callback):
+    """Record what the generator makes as training goes, from the same noise each time.
+
+    Parameters
+    ----------
+    every : int, default=100
+        Steps between records, rounded up to the next report. The first and last are always kept.
+    n_rows : int, default=8
+        Rows of each class in a record.
+
+    Attributes
+    ----------
+    samples_ : dict
+        From step to ``(X_new, y_new)``, in the types given to ``fit``.
+    """
+
+    def __init__(self, every: int = 100, n_rows: int = 8) -> None:
+        self.every = every
+        self.n_rows = n_rows
+
+    def on_train_begin(self, training: "Training") -> None:
+        check_parameters(self, {"every": COUNT, "n_rows": COUNT})
+        self.samples_ = {training.step: training.owner.preview(training.generator, self.n_rows)}
+
+    def on_report(self, training: "Training") -> None:
+        if training.step >= min(max(self.samples_) + self.every, training.n_steps):
+            self.samples_[training.step] = training.owner.preview(training.generator, self.n_rows)

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +20,15 @@ REPORT_EVERY = 25
 AVERAGING_WINDOW = 0.1
 
 
+class Owner(Protocol):
+    """What callbacks need from whoever started the training."""
+
+    @property
+    def key(self) -> str: ...
+
+    def preview(self, generator: nn.Module, n_rows: int) -> tuple[Any, Any]: ...
+
+
 class Training:
     """A fit in progress, as callbacks see it.
 
@@ -29,9 +38,15 @@ class Training:
         Steps done so far, and in all.
     history : list of dict
         One entry for each report: the step, the stage and each player's mean loss.
+    owner : Owner
+        ``owner.preview(training.generator, n)`` gives ``n`` rows of each class, in the user's
+        types, and ``owner.key`` is a hash of the data and of all that affects training.
     """
 
-    def __init__(self, game: Game, data: TrainingSet, recipe: Recipe, noise: Noise) -> None:
+    def __init__(
+        self, game: Game, data: TrainingSet, recipe: Recipe, noise: Noise, owner: Owner
+    ) -> None:
+        self.owner = owner
         self.game, self.data, self.recipe, self.noise = game, data, recipe, noise
         game.prepare(data, noise)
         self.stages = game.stages(recipe.n_steps)
@@ -78,6 +93,25 @@ class Training:
             share = 1 / (1 + AVERAGING_WINDOW * self.step)
             torch._foreach_lerp_(self._averages, self._weights, share)
         return torch.stack(losses)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return all that is needed to go on exactly from this step."""
+        return {
+            "step": self.step,
+            "history": self.history,
+            "players": self.game.state_dict(),
+            "average": self.generator.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers.values()],
+            "noise": self.noise.generator.get_state(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.step, self.history = state["step"], state["history"]
+        self.game.load_state_dict(state["players"])
+        self.generator.load_state_dict(state["average"])
+        for optimizer, saved in zip(self.optimizers.values(), state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
+        self.noise.generator.set_state(state["noise"])
 
     def _deal(self, stage: Stage) -> Any:
         return stage.deal(self.data.draw(self.recipe.batch_size, self.noise), self.data, self.noise)

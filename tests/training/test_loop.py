@@ -64,7 +64,9 @@ class Countdown(Game):
 
 def test_the_loop_plays_stages_repeats_and_rates():
     game = Countdown()
-    training = Training(game, training_set(labels(4, 4), 2), Recipe(30, 2, 1.0, 1, 0), Noise(0))
+    training = Training(
+        game, training_set(labels(4, 4), 2), Recipe(30, 2, 1.0, 1, 0), Noise(0), None
+    )
     training.run()
     assert game.critic[0].item() == pytest.approx(-3 * 34, rel=1e-4)
     assert game.generator[0].item() == pytest.approx(-15, rel=1e-4)

@@ -1,0 +1,61 @@
+"""Rows of several sets in one space, where distances between them mean something."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from ._containers import Rows, column_names, concatenate, is_frame
+from ._encoded import Encoded
+from ._images import ImageCodec
+from ._tables import TableCodec
+
+LARGEST_SIDE = 32
+CHUNK_ROWS = 256
+
+
+class Features:
+    """Tables are standardised and one-hot, with no identifiers. Large images are shrunk."""
+
+    def __init__(self, sets: Sequence[Rows], channel_axis: Any = "auto") -> None:
+        rows = stack_alike(sets)
+        self._starts = np.cumsum([0, *map(len, sets)])
+        self._encoded: Encoded
+        if len(rows.shape) > 2:
+            self._encoded = ImageCodec.fit(rows, channel_axis=channel_axis).encode(rows)
+            return
+        encoded = TableCodec.fit_encode(rows, np.zeros(len(rows), dtype=int))[1]
+        if (observed := encoded.observed) is not None:
+            # Where cells are missing counts, and their stand-in values do not.
+            gaps = ~observed[:, ~observed.all(0)]
+            encoded = Encoded.from_floats(torch.cat([encoded.stored * observed, gaps], 1))
+        self._encoded = encoded
+
+    def of(self, which_set: int, positions: np.ndarray) -> np.ndarray:
+        chunks = torch.tensor(self._starts[which_set] + positions).split(CHUNK_ROWS)
+        return torch.cat([_shrink(self._encoded[chunk]).flatten(1) for chunk in chunks]).numpy()
+
+
+def stack_alike(sets: Sequence[Rows]) -> Rows:
+    """Stack real and generated rows, which may differ in dtype but not in shape or columns."""
+    first = sets[0]
+    for rows in sets[1:]:
+        if type(rows) is not type(first) or rows.shape[1:] != first.shape[1:]:
+            raise ValueError(
+                f"Generated rows must be like the real ones, but they are {type(rows).__name__} "
+                f"of shape {rows.shape}, against {type(first).__name__} of shape {first.shape}."
+            )
+        if is_frame(first) and column_names(rows) != column_names(first):
+            raise ValueError(
+                "Generated rows must have the same columns as the real ones, in order."
+            )
+    return concatenate(sets) if is_frame(first) else np.concatenate(sets)
+
+
+def _shrink(rows: torch.Tensor) -> torch.Tensor:
+    if rows.ndim == 2:
+        return rows
+    height, width = rows.shape[2:]
+    return F.adaptive_avg_pool2d(rows, (min(height, LARGEST_SIDE), min(width, LARGEST_SIDE)))

@@ -1,0 +1,169 @@
+"""How generated rows compare with real ones, class by class."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import NearestNeighbors
+
+from ..data import Features, read_real_and_new
+from ._report import Report
+
+N_NEIGHBOURS = 5
+MAX_ROWS = 500
+MIN_ROWS = 3
+# A row is a near copy within this share of the usual gap between distinct real rows.
+COPY_DISTANCE = 0.25
+COLLAPSED_BELOW = 0.35
+COPYING_ABOVE = 0.5
+MISLABELLED_BELOW = 0.5
+UNREALISTIC_BELOW = 0.2
+MEASURES = (
+    "fidelity",
+    "coverage",
+    "diversity",
+    "detection",
+    "label_match",
+    "distance_ratio",
+    "memorisation",
+)
+
+
+def quality_report(
+    X: Any, y: Any, X_new: Any, y_new: Any, *, channel_axis: Any = "auto", random_state: int = 0
+) -> Report:
+    """Check generated rows against the real rows that the generator was trained on.
+
+    Distances are between standardised columns, or pixels. They catch a broken generator, but only
+    :func:`compare_samplers` can tell whether its rows help a classifier.
+
+    Parameters
+    ----------
+    X, y
+        The real, labelled training rows.
+    X_new, y_new
+        Generated rows alone, as from ``sampler.sample``.
+    channel_axis : {"auto", 1, -1}, default="auto"
+        Where the channels of images are.
+    random_state : int, default=0
+        Seeds the choice of up to 500 rows of each class, and the classifiers.
+
+    Returns
+    -------
+    Report
+        For each class in ``y_new``, with the ideal in brackets:
+
+        - ``fidelity`` (near 1): the share of generated rows that lie within some real row's five
+          nearest neighbours.
+        - ``coverage`` (near 1): the share of real rows with a generated row that close.
+        - ``diversity`` (1): how far apart generated rows are, over how far apart real ones are.
+        - ``detection`` (0.5): the cross-validated ROC AUC of a forest that tells the two apart.
+        - ``label_match`` (1 or more): how often a generated row's neighbours among all real rows
+          are of its class, over how often a real row's are.
+        - ``distance_ratio`` (1): the mean distance to the nearest training row, over the mean
+          distance from a training row to its nearest other one.
+        - ``memorisation`` (0): the share of near copies, beyond that among the real rows.
+        - ``flags``: any of ``"collapsed"``, ``"copying"``, ``"mislabelled"``, ``"unrealistic"``
+          and ``"too few rows"`` (under three, which leaves the figures NaN).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from imbgan import quality_report
+    >>> X, y = load_wine(return_X_y=True)
+    >>> quality_report(X, y, X[y == 2], y[y == 2])[2]["flags"]
+    ('copying',)
+    """
+    real, new_rows, new_codes = read_real_and_new(X, y, X_new, y_new)
+    features, rng = Features([real.X, new_rows], channel_axis), np.random.default_rng(random_state)
+
+    def shuffled(codes: np.ndarray, code: int) -> np.ndarray:
+        return rng.permutation(np.flatnonzero(codes == code))
+
+    members = [shuffled(real.codes, code) for code in range(len(real.counts))]
+    reference = [features.of(0, rows[:MAX_ROWS]) for rows in members]
+    rows: dict[Any, dict[str, Any]] = {}
+    for code in np.unique(new_codes):
+        fake = features.of(1, shuffled(new_codes, code)[:MAX_ROWS])
+        label = real.labels.classes[code].item()
+        if min(len(fake), len(members[code])) < MIN_ROWS:
+            rows[label] = dict.fromkeys(MEASURES, np.nan) | {"flags": ("too few rows",)}
+            continue
+        n = min(len(fake), len(reference[code]))  # equal sizes make the figures comparable
+        scores = {
+            **_neighbourhoods(reference[code][:n], fake[:n]),
+            "detection": _detection(reference[code][:n], fake[:n], random_state),
+            "label_match": _label_match(reference, code, fake),
+            **_memorisation(features.of(0, members[code]), fake),
+        }
+        rows[label] = {name: float(scores[name]) for name in MEASURES} | {"flags": _flag(scores)}
+    return Report("class", rows)
+
+
+def _ratio(top: float, bottom: float) -> float:
+    return top / bottom if bottom > 0 else np.nan
+
+
+def _radii(rows: np.ndarray) -> np.ndarray:
+    neighbours = NearestNeighbors(n_neighbors=min(N_NEIGHBOURS, len(rows) - 1))
+    return neighbours.fit(rows).kneighbors()[0][:, -1]
+
+
+def _neighbourhoods(real: np.ndarray, fake: np.ndarray) -> dict[str, float]:
+    radii = _radii(real)
+    is_near = pairwise_distances(fake, real) <= radii + 1e-3
+    return {
+        "fidelity": is_near.any(axis=1).mean(),
+        "coverage": is_near.any(axis=0).mean(),
+        "diversity": _ratio(_radii(fake).mean(), radii.mean()),
+    }
+
+
+def _detection(real: np.ndarray, fake: np.ndarray, seed: int) -> float:
+    forest = ExtraTreesClassifier(50, min_samples_leaf=2, random_state=seed)
+    is_fake = np.repeat([0, 1], len(real))
+    return cross_val_score(
+        forest, np.r_[real, fake], is_fake, cv=MIN_ROWS, scoring="roc_auc"
+    ).mean()
+
+
+def _label_match(reference: list[np.ndarray], code: int, fake: np.ndarray) -> float:
+    """Neighbours vote with the inverse of their class's size, so a rare class can win."""
+    sizes = np.array([len(rows) for rows in reference])
+    codes = np.arange(len(sizes)).repeat(sizes)
+    k = min(max(N_NEIGHBOURS, 2 * sizes.max() // sizes[code]), len(codes) // 2)
+    index = NearestNeighbors().fit(np.concatenate(reference))
+
+    def own_share(neighbours: np.ndarray) -> float:
+        weights = 1 / sizes[codes[neighbours]]
+        return ((weights * (codes[neighbours] == code)).sum(axis=1) / weights.sum(axis=1)).mean()
+
+    around_real = index.kneighbors(reference[code], k + 1)[1][:, 1:]
+    return _ratio(own_share(index.kneighbors(fake, k)[1]), own_share(around_real))
+
+
+def _memorisation(real: np.ndarray, fake: np.ndarray) -> dict[str, float]:
+    real, fake = real.astype(float), fake.astype(float)  # float32 would blur a distance of zero
+    to_real = pairwise_distances_argmin_min(fake, real)[1]
+    among_real = NearestNeighbors(n_neighbors=2).fit(real).kneighbors(real[:MAX_ROWS])[0][:, 1]
+    gaps = among_real[among_real > 1e-5]
+    if not len(gaps):
+        return {"distance_ratio": np.nan, "memorisation": np.nan}
+    near = COPY_DISTANCE * np.median(gaps)
+    copies, natural = (to_real < near).mean(), (among_real < near).mean()
+    return {
+        "distance_ratio": to_real.mean() / among_real.mean(),
+        "memorisation": max(0, (copies - natural) / (1 - natural)),
+    }
+
+
+def _flag(scores: dict[str, float]) -> tuple[str, ...]:
+    faults = {
+        "collapsed": scores["diversity"] < COLLAPSED_BELOW,
+        "copying": scores["memorisation"] > COPYING_ABOVE,
+        "mislabelled": scores["label_match"] < MISLABELLED_BELOW,
+        "unrealistic": scores["fidelity"] < UNREALISTIC_BELOW,
+    }
+    return tuple(name for name, is_found in faults.items() if is_found)

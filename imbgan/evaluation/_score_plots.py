@@ -1,0 +1,66 @@
+"""Draw loss curves and comparisons. Needs matplotlib."""
+
+from typing import Any
+
+import numpy as np
+
+from ._axes import AS_TEXT, new_axes
+from ._comparison import Comparison
+
+
+def plot_losses(sampler: Any, *, ax: Any = None) -> Any:
+    """Draw each player's loss over the steps.
+
+    Parameters
+    ----------
+    sampler : GAN sampler or list
+        A trained sampler, or its ``history_``.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    history = sampler if isinstance(sampler, list) else getattr(sampler, "history_", None)
+    if not history:
+        raise ValueError("The sampler has no training history. Call fit first.")
+    ax = ax or new_axes(figsize=(6, 3.5))
+    players = dict.fromkeys(
+        key for entry in history for key in entry if key not in ("step", "stage")
+    )
+    for player in players:
+        points = [(entry["step"], entry[player]) for entry in history if player in entry]
+        ax.plot(*zip(*points, strict=True), marker=".", label=player)
+    ax.set(xlabel="step", ylabel="loss")
+    ax.legend()
+    return ax
+
+
+def plot_comparison(comparison: Comparison, *, metric: str = "g_mean", ax: Any = None) -> Any:
+    """Draw each sampler's mean score and standard deviation, over a dot for each fold.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From :func:`compare_samplers`.
+    metric : str, default="g_mean"
+        Or ``"balanced_accuracy"``, ``"f1"``, ``"average_precision"`` or ``"fit_time"``.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    known = list(next(iter(comparison.folds.values())))
+    if metric not in known:
+        raise ValueError(f"metric must be one of {known}. Got {metric!r}.")
+    scores = np.array([folds[metric] for folds in comparison.folds.values()])
+    lines = np.arange(len(scores))
+    ax = ax or new_axes(figsize=(6, 0.45 * len(scores) + 1))
+    ax.scatter(scores, lines.repeat(scores.shape[1]) + 0.2, s=12, color="0.6")
+    ax.errorbar(scores.mean(axis=1), lines, xerr=scores.std(axis=1), fmt="o", capsize=3)
+    ax.set_yticks(lines, [str(name) for name in comparison], **AS_TEXT)
+    ax.set(xlabel=metric, ylim=(len(scores) - 0.5, -0.5))
+    return ax

@@ -1,0 +1,117 @@
+"""The sampler file. docs/saving.md describes its format; a change needs a new version."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from .._archive import read_archive, write_archive
+from ..data import from_plain, to_plain
+from ..nn import Backbone, ConvBackbone, MLPBackbone, Noise
+from ._model import Model
+
+FORMAT = "imbgan sampler"
+VERSION = 1
+BACKBONES = {"MLPBackbone": MLPBackbone, "ConvBackbone": ConvBackbone}
+# Names in the file, and the sampler attributes that they fill.
+FITTED = {
+    "sampling_strategy": "sampling_strategy_",
+    "classes": "classes_",
+    "n_features": "n_features_in_",
+    "feature_names": "feature_names_in_",
+    "history": "history_",
+    "synthetic_mask": "synthetic_mask_",
+    "labels": "_labels",
+    "container": "_container",
+    "row_bytes": "_row_bytes",
+    "seed": "_seed",
+    "n_draws": "_n_draws",
+}
+
+
+def write_sampler(sampler: Any, model: Model, path: str | PathLike[str]) -> None:
+    fitted = {key: getattr(sampler, name) for key, name in FITTED.items() if hasattr(sampler, name)}
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "sampler": type(sampler).__name__,
+        "parameters": to_plain(_describe_parameters(sampler)),
+        "backbone": to_plain(_describe_backbone(model.backbone)),
+        "codec": to_plain(model.codec),
+        "fitted": to_plain(fitted),
+        "generator": dict(model.generator.state_dict()),
+    }
+    _rebuild(type(sampler), content)  # never write a file that would not load
+    write_archive(content, Path(path))
+
+
+def read_sampler(base: Any, path: str | PathLike[str]) -> Any:
+    content = read_archive(Path(path))
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError(f"{path} is a torch file, but not a saved imbgan sampler.")
+    if content["version"] > VERSION:
+        raise ValueError(
+            f"{path} has format version {content['version']}, from a newer imbgan; this one reads "
+            f"up to version {VERSION}. Upgrade imbgan."
+        )
+    for kind in _family(base):
+        if kind.__name__ == content["sampler"]:
+            return _rebuild(kind, content)
+    raise ValueError(
+        f"{path} holds a {content['sampler']}, not a {base.__name__}. "
+        f"Open it with {content['sampler']}.load."
+    )
+
+
+def _family(kind: Any) -> list[type]:
+    return [kind, *(member for child in kind.__subclasses__() for member in _family(child))]
+
+
+def _describe_parameters(sampler: Any) -> dict[str, Any]:
+    parameters = sampler.get_params(deep=False)
+    # A cache is unpickled when it is used, so a file must not be able to point at one.
+    del parameters["callbacks"], parameters["memory"]
+    parameters["device"] = str(sampler.device)
+    if isinstance(sampler.backbone, Backbone):
+        parameters["backbone"] = _describe_backbone(sampler.backbone)
+    if callable(sampler.sampling_strategy):
+        parameters["sampling_strategy"] = "auto"
+    if isinstance(sampler.random_state, np.random.RandomState | np.random.Generator):
+        parameters["random_state"] = None
+    return parameters
+
+
+def _describe_backbone(backbone: Backbone) -> dict[str, Any]:
+    if type(backbone) not in BACKBONES.values():
+        raise TypeError(f"Only {list(BACKBONES)} can be saved. Pickle this sampler instead.")
+    return {"kind": type(backbone).__name__, "parameters": backbone.get_params()}
+
+
+def _build_backbone(described: dict[str, Any]) -> Backbone:
+    return BACKBONES[described["kind"]](**described["parameters"])
+
+
+def _rebuild(kind: Any, content: dict[str, Any]) -> Any:
+    parameters = from_plain(content["parameters"]) | {"callbacks": None, "memory": None}
+    if parameters["backbone"] != "auto":
+        parameters["backbone"] = _build_backbone(parameters["backbone"])
+    sampler = kind(**parameters)
+    for key, value in from_plain(content["fitted"]).items():
+        setattr(sampler, FITTED[key], value)
+    backbone, codec = _build_backbone(from_plain(content["backbone"])), from_plain(content["codec"])
+    generator = kind._game(backbone, codec.layout, len(sampler.classes_), Noise(0)).generator
+    _fill(generator, content["generator"])
+    sampler._model = Model(
+        generator.requires_grad_(False).eval(), backbone, codec, sampler.history_
+    )
+    return sampler
+
+
+def _fill(module: nn.Module, state: dict[str, Tensor]) -> None:
+    # Buffers take their shapes from the training data, so they are replaced, not copied into.
+    for name in dict(module.named_buffers()).keys() & state.keys():
+        owner, _, attribute = name.rpartition(".")
+        setattr(module.get_submodule(owner), attribute, state[name])
+    module.load_state_dict(state)

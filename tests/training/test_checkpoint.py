@@ -1,0 +1,116 @@
+import pickle
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from imbgan import AnchoredGANSampler, Callback, Checkpoint, MFCGANSampler, SampleRecorder
+
+from support import images, quick, table
+
+KILLED_FIT = """
+import os, pickle, signal, sys
+from imbgan import Callback
+
+class Kill(Callback):
+    def on_report(self, training):
+        if training.step == 75:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sampler, data = pickle.load(sys.stdin.buffer)
+sampler.set_params(callbacks=[*sampler.callbacks, Kill()]).fit(*data)
+"""
+
+
+class Watch(Callback):
+    """Notes the step at which training starts, and presses Ctrl-C at another."""
+
+    def __init__(self, interrupt_at=None):
+        self.interrupt_at = interrupt_at
+
+    def on_train_begin(self, training):
+        self.began_at_ = training.step
+
+    def on_report(self, training):
+        if training.step == self.interrupt_at:
+            raise KeyboardInterrupt
+
+
+def interrupt(sampler, data, checkpoint, step):
+    with pytest.raises(KeyboardInterrupt):
+        sampler.set_params(callbacks=[checkpoint, Watch(step)]).fit(*data)
+
+
+def resume(sampler, data, checkpoint):
+    watch = Watch()
+    rows = sampler.set_params(callbacks=[checkpoint, watch]).fit_resample(*data)[0]
+    return watch.began_at_, rows
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_killed_fit_resumes_to_the_same_rows(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "new folder", every=50)
+    sampler = quick(MFCGANSampler, n_steps=110, callbacks=[checkpoint])
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_FIT], input=pickle.dumps((sampler, images()))
+    )
+    assert killed.returncode == -signal.SIGKILL
+    began_at, rows = resume(sampler, images(), checkpoint)
+    unbroken = quick(MFCGANSampler, n_steps=110)
+    assert began_at == 50
+    assert np.array_equal(rows, unbroken.fit_resample(*images())[0])
+    assert sampler.history_ == unbroken.history_
+    assert not list(checkpoint.folder.iterdir())
+
+
+def test_every_sampler_resumes_after_ctrl_c(make, tmp_path):
+    checkpoint = Checkpoint(tmp_path, every=25)
+    interrupt(make(n_steps=60), table(), checkpoint, 25)
+    began_at, rows = resume(make(n_steps=60), table(), checkpoint)
+    assert began_at == 25
+    assert np.array_equal(rows, make(n_steps=60).fit_resample(*table())[0])
+
+
+def test_resumes_across_stages(tmp_path):
+    checkpoint, sampler = Checkpoint(tmp_path), quick(AnchoredGANSampler, n_steps=200)
+    unbroken = sampler.fit_resample(*images(counts=(600, 8)))[0]
+    interrupt(sampler, images(counts=(600, 8)), checkpoint, 200)
+    assert np.array_equal(resume(sampler, images(counts=(600, 8)), checkpoint)[1], unbroken)
+
+
+def test_ctrl_c_during_a_save_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
+    save, checkpoint = torch.save, Checkpoint(tmp_path, every=25)
+
+    def save_once(content, file):
+        if content["step"] > 25:
+            file.write(b"half")
+            raise KeyboardInterrupt
+        save(content, file)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "save", save_once)
+        interrupt(quick(MFCGANSampler, n_steps=60), table(), checkpoint, None)
+    assert len(list(tmp_path.iterdir())) == 1
+    assert resume(quick(MFCGANSampler, n_steps=60), table(), checkpoint)[0] == 25
+
+
+def test_only_the_same_fit_resumes(tmp_path):
+    (X, y), checkpoint = table(), Checkpoint(tmp_path, every=25)
+    sampler = quick(MFCGANSampler, n_steps=30, random_state=None)
+    interrupt(sampler, (X, y), checkpoint, 25)
+    assert resume(sampler, (X[1:], y[1:]), checkpoint)[0] == 0
+    assert resume(sampler, (X, y), checkpoint)[0] == 25
+
+
+def test_recording_samples_does_not_change_the_fit(make):
+    X, y = images()
+    recorder = SampleRecorder(every=50, n_rows=3)
+    rows = make(n_steps=60, callbacks=[recorder]).fit_resample(X, y + 5)[0]
+    assert np.array_equal(rows, make(n_steps=60).fit_resample(X, y + 5)[0])
+    assert list(recorder.samples_) == [0, 50, 60]
+    X_new, y_new = recorder.samples_[60]
+    assert (X_new.shape, X_new.dtype, y_new.tolist()) == ((6, 8, 8), X.dtype, [5, 5, 5, 6, 6, 6])
+    assert not np.array_equal(X_new, recorder.samples_[0][0])
