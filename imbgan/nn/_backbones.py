@@ -13,6 +13,7 @@ from .._parameters import BOOLEAN, CHANNEL_AXIS, COUNT, IMAGE_SHAPE, NOT_NEGATIV
 from ..data import Codec, Encoded, ImageCodec, Rows, TableCodec
 from ._image_networks import Encoder, ImageGenerator, MovedOutput, Pyramid, ResidualImageGenerator
 from ._layers import MLP
+from ._mirror import Mirror
 from ._noise import Noise
 from ._table_networks import ResidualTableGenerator, TableGenerator
 from ._variators import ImageVariator, TableVariator, Variator
@@ -42,7 +43,12 @@ class Backbone(BaseEstimator, ABC):
     ) -> tuple[Codec, Encoded]: ...
 
     @abstractmethod
-    def recipe(self) -> Recipe: ...
+    def recipe(self) -> Recipe:
+        """The defaults for training ``generator``."""
+
+    def variator_recipe(self) -> Recipe:
+        """The defaults for training ``variator``."""
+        return self.recipe()
 
     @abstractmethod
     def generator(self, layout: Any, n_classes: int, noise: Noise) -> nn.Module:
@@ -55,6 +61,10 @@ class Backbone(BaseEstimator, ABC):
     @abstractmethod
     def discriminator(self, layout: Any, n_out: int, noise: Noise, n_rows: int = 1) -> nn.Module:
         """Build a network that scores ``n_rows`` rows joined along axis 1."""
+
+    def mirror(self, layout: Any) -> Mirror:
+        """Build the reflections that training may find harmless."""
+        return Mirror(0)
 
     def disturb(self, rows: Tensor, noise: Noise) -> Tensor:
         """Augment what a discriminator is about to see."""
@@ -108,7 +118,7 @@ class MLPBackbone(Backbone):
         return TableCodec.fit_encode(rows, codes, categorical_features)
 
     def recipe(self) -> Recipe:
-        return Recipe(400 if self.gaussian_start else 1500, 128, 1e-3, 1.0, 0.3)
+        return Recipe(200 if self.gaussian_start else 1500, 128, 1e-3, 1.0, 0.5)
 
     def generator(self, layout: Any, n_classes: int, noise: Noise) -> nn.Module:
         kind = ResidualTableGenerator if self.gaussian_start else TableGenerator
@@ -137,11 +147,14 @@ class ConvBackbone(Backbone):
         Shape the generator's noise by each class's mean and covariance, and learn a correction.
         ``False`` gives the papers' plain generator, which needs many more steps.
     augmentation : float, default=1.0
-        Strength of the random affine moves of every image that a discriminator sees.
-        The papers have none.
+        Strength of the random affine moves of every image that a discriminator sees. At 1 they
+        reach 14 degrees, 15% in scale and 7% of a side. The anchored GAN does not use them.
     output_moves : float, default=1.0
-        Strength of the random affine moves of generated images. At 1 they reach 14 degrees,
-        15% in scale and 7% of a side. Use 0 if a pixel's exact position carries the class.
+        Scales the moves of generated images: random ones, on average a little larger than those
+        above, or the anchored GAN's learned ones. Use 0 if exact position carries the class.
+    learn_mirroring : bool, default=True
+        Spend 200 steps on finding which reflections leave the images as plausible as they were,
+        and apply those to generated images. Fits of under 200 steps skip this.
     gradient_penalty : float, default=0.0
         Weight of the zero-centred penalty on the discriminator's gradient at real images.
     """
@@ -153,6 +166,7 @@ class ConvBackbone(Backbone):
         "gaussian_start": BOOLEAN,
         "augmentation": NOT_NEGATIVE,
         "output_moves": NOT_NEGATIVE,
+        "learn_mirroring": BOOLEAN,
         "gradient_penalty": NOT_NEGATIVE,
     }
 
@@ -165,6 +179,7 @@ class ConvBackbone(Backbone):
         gaussian_start: bool = True,
         augmentation: float = 1.0,
         output_moves: float = 1.0,
+        learn_mirroring: bool = True,
         gradient_penalty: float = 0.0,
     ) -> None:
         self.width = width
@@ -173,6 +188,7 @@ class ConvBackbone(Backbone):
         self.gaussian_start = gaussian_start
         self.augmentation = augmentation
         self.output_moves = output_moves
+        self.learn_mirroring = learn_mirroring
         self.gradient_penalty = gradient_penalty
 
     def encode(
@@ -184,17 +200,26 @@ class ConvBackbone(Backbone):
         return codec, codec.encode(rows)
 
     def recipe(self) -> Recipe:
-        return Recipe(1000 if self.gaussian_start else 2500, 32, 1e-3, 1.0, 0.3)
+        if self.gaussian_start:
+            # Natural batches let the common classes teach, and keep rare rows from being memorised.
+            return Recipe(600, 32, 1e-3, 0.0, 0.3)
+        return Recipe(2500, 32, 1e-3, 1.0, 0.3)
+
+    def variator_recipe(self) -> Recipe:
+        return Recipe(400, 32, 1e-3, 0.0, 0.2)
 
     def generator(self, layout: Any, n_classes: int, noise: Noise) -> nn.Module:
         kind = ResidualImageGenerator if self.gaussian_start else ImageGenerator
         return MovedOutput(kind(layout, n_classes, self.width, noise), self.output_moves)
 
     def variator(self, layout: Any, noise: Noise) -> Variator:
-        return ImageVariator(layout, self.width, self.output_moves, noise)
+        return ImageVariator(layout, self.output_moves)
 
     def discriminator(self, layout: Any, n_out: int, noise: Noise, n_rows: int = 1) -> nn.Module:
         return Encoder(Pyramid(layout, self.width), n_out, noise, n_rows)
+
+    def mirror(self, layout: Any) -> Mirror:
+        return Mirror((2 + (layout.height == layout.width)) * bool(self.learn_mirroring))
 
     def disturb(self, rows: Tensor, noise: Noise) -> Tensor:
         return random_move(rows, self.augmentation, noise) if self.augmentation else rows

@@ -39,8 +39,8 @@ class ClassGaussians(nn.Module):
         # Random mixtures keep fine detail, where the leading components alone would blur it.
         return mean, noise.normal(self.max_rank, len(rows)) @ factor / math.sqrt(self.max_rank)
 
-    def forward(self, labels: Tensor, noise: Noise) -> Tensor:
-        return self.means[labels] + self.deviations(labels, noise)
+    def forward(self, labels: Tensor, noise: Noise, spread: float) -> Tensor:
+        return self.means[labels] + spread * self.deviations(labels, noise)
 
     def deviations(self, labels: Tensor, noise: Noise) -> Tensor:
         rank = self.factors.shape[1]

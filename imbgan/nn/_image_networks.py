@@ -16,6 +16,9 @@ CODE_SIZE = 128
 MAX_RANK = 64
 # The first layer strides down to this side, so large images cost little more than small ones.
 WORKING_SIDE = 16
+MAX_STRENGTH = 2.4
+OUTPUT_SPREAD = 1.2
+PARTLY_CORRECTED = 0.7  # the share of images that get less than the whole correction
 
 
 class Pyramid:
@@ -80,29 +83,40 @@ class ImageGenerator(nn.Module):
         """This generator learns everything in training."""
 
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
-        condition = _loud_label(labels, self.n_classes)
+        # A single 1 would be lost among the noise's many values.
+        condition = label_vector(labels, self.n_classes) * math.sqrt(CODE_SIZE) / 2
         return self.decoder(torch.cat([noise.normal(len(labels), CODE_SIZE), condition], 1)).tanh()
 
 
 class ResidualImageGenerator(nn.Module):
-    """Noise shaped by the class's Gaussian, and a U-Net that learns what to add to it."""
+    """Noise shaped by the class's Gaussian, and a U-Net that learns what to add to it.
+
+    The label acts through the Gaussian alone, so what the U-Net learns holds for every class.
+    """
 
     def __init__(self, layout: ImageLayout, n_classes: int, width: int, noise: Noise) -> None:
         super().__init__()
-        self.n_classes, self.shape = n_classes, layout.shape
+        self.shape = layout.shape
         pyramid = Pyramid(layout, width)
         self.start = ClassGaussians(MAX_RANK)
         self.encoder = Encoder(pyramid, CODE_SIZE, noise)
-        self.decoder = Decoder(pyramid, CODE_SIZE + n_classes, noise, NEAR_ZERO)
+        self.decoder = Decoder(pyramid, CODE_SIZE, noise, NEAR_ZERO)
 
     def start_from(self, groups: Iterable[Tensor], noise: Noise) -> None:
         self.start.fit(groups, noise)
 
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
-        start = self.start(labels, noise).view(-1, *self.shape)
+        # A few rows understate their class's variety, so a trained generator draws more widely.
+        start = self.start(labels, noise, 1.0 if self.training else OUTPUT_SPREAD)
+        start = start.view(-1, *self.shape)
         code, maps = self.encoder.features(start)
-        code = torch.cat([activate(code), _loud_label(labels, self.n_classes)], 1)
-        return clip(start + self.decoder(code, maps))
+        correction = self.decoder(activate(code), maps)
+        if not self.training:
+            # Varying its share leaves a classifier no single look to take for the class.
+            correction = correction * (noise.uniform(len(start), 1, 1, 1) / PARTLY_CORRECTED).clamp(
+                max=1
+            )
+        return clip(start + correction)
 
 
 class MovedOutput(nn.Module):
@@ -117,12 +131,10 @@ class MovedOutput(nn.Module):
 
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
         images = self.generator(labels, noise)
-        return images if self.training else random_move(images, self.strength, noise)
-
-
-def _loud_label(labels: Tensor, n_classes: int) -> Tensor:
-    # A single 1 would be lost among the code's many values.
-    return label_vector(labels, n_classes) * math.sqrt(CODE_SIZE) / 2
+        if self.training:
+            return images
+        # A spread of strengths serves both tightly aligned images and photographs.
+        return random_move(images, noise.uniform(len(images)) * MAX_STRENGTH * self.strength, noise)
 
 
 def clip(images: Tensor) -> Tensor:

@@ -12,6 +12,8 @@ from ._noise import Noise
 
 NOISE_SIZE = 32
 MAX_RANK = 256
+# The game pulls a small class onto its few rows. One of this size keeps half of its correction.
+HALF_TRUST = 30
 # Turns a category's normal score into a logit of about the same sharpness.
 LOGIT_SCALE = 2.0
 
@@ -64,20 +66,28 @@ class TableGenerator(nn.Module):
 class ResidualTableGenerator(nn.Module):
     """Noise shaped by the class's Gaussian, and an MLP that learns what to add to it."""
 
+    trust: Tensor
+
     def __init__(
         self, layout: TableLayout, n_classes: int, hidden: Sequence[int], noise: Noise
     ) -> None:
         super().__init__()
         self.n_classes = n_classes
         self.start = ClassCopulas(layout.n_numbers, MAX_RANK)
+        self.register_buffer("trust", torch.empty(0))
         (width,) = layout.shape
         self.network = MLP([width + n_classes, *hidden, width], noise, NEAR_ZERO)
         self.harden = HardCategories(layout)
 
     def start_from(self, groups: Iterable[Tensor], noise: Noise) -> None:
+        groups = list(groups)
         self.start.fit(groups, noise)
+        self.trust = groups[0].new_tensor([len(rows) / (len(rows) + HALF_TRUST) for rows in groups])
 
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
         rows = self.start(labels, noise)
         inputs = torch.cat([self.harden(rows), label_vector(labels, self.n_classes)], 1)
-        return self.harden(rows + self.network(inputs) * self.start.spreads[labels])
+        correction = self.network(inputs) * self.start.spreads[labels]
+        return self.harden(
+            rows + (correction if self.training else correction * self.trust[labels, None])
+        )

@@ -27,8 +27,8 @@ def resample(images: Tensor, grid: Tensor, sharp: bool = False) -> Tensor:
     return F.grid_sample(images, grid, "nearest" if sharp else "bilinear", "reflection", False)
 
 
-def random_move(images: Tensor, strength: float, noise: Noise) -> Tensor:
-    move = torch.stack([noise.signed(len(images)) * limit for limit in SMALL_MOVE], 1) * strength
+def random_move(images: Tensor, strength: Tensor | float, noise: Noise) -> Tensor:
+    move = torch.stack([noise.signed(len(images)) * limit * strength for limit in SMALL_MOVE], 1)
     return resample(images, affine_grid(move, *images.shape[2:]), sharp=True)
 
 

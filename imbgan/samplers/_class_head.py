@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..data import Layout
-from ..nn import Backbone, Noise, call_fake, call_real, gradient_penalty
+from ..nn import Backbone, Mirrored, Noise, call_fake, call_real, gradient_penalty
 from ..training import Batch, Game, Move, Stage, TrainingSet
+from ._symmetry import SymmetryJudge
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class ClassHeadGame(Game):
 
     def __init__(self, backbone: Backbone, layout: Layout, n_classes: int, noise: Noise) -> None:
         super().__init__(backbone, layout, n_classes, noise)
-        self.generator = self.build_generator(layout, noise)
+        self.generator = Mirrored(self.build_generator(layout, noise), backbone.mirror(layout))
         n_out = 1 + self.slots_per_class * n_classes
         self.discriminator = backbone.discriminator(layout, n_out, noise)
+        self.judge = SymmetryJudge(backbone, layout, self.generator.mirror, noise)
 
     def build_generator(self, layout: Layout, noise: Noise) -> Any:
         return self.backbone.generator(layout, self.n_classes, noise)
@@ -53,14 +55,16 @@ class ClassHeadGame(Game):
 
     def prepare(self, data: TrainingSet, noise: Noise) -> None:
         n_groups = len(data.sizes) if self.learns_from_unlabelled else self.n_classes
-        self.generator.start_from(map(data.group, range(n_groups)), noise)
+        self.generator.source.start_from(map(data.group, range(n_groups)), noise)
 
     def stages(self, n_steps: int) -> list[Stage]:
-        moves = [
+        return [*self.judge.stages(n_steps), Stage("adversarial", n_steps, self.deal, self.moves())]
+
+    def moves(self) -> list[Move]:
+        return [
             Move("discriminator", self.discriminator, self.discriminator_loss),
             Move("generator", self.generator, self.generator_loss),
         ]
-        return [Stage("adversarial", n_steps, self.deal, moves)]
 
     def deal(self, batch: Batch, data: TrainingSet, noise: Noise) -> Deal:
         used = slice(None if self.learns_from_unlabelled else batch.n_labelled)

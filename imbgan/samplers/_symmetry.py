@@ -1,15 +1,16 @@
-"""Learn which reflections leave a class's rows as plausible as they were."""
+"""Learn which reflections leave images as plausible as they were."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..data import Layout
-from ..nn import Backbone, Noise, Variator
-from ..training import Batch, TrainingSet
+from ..nn import Backbone, Mirror, Noise
+from ..training import Batch, Move, Stage, TrainingSet
 
 # Every fourth row of a class is kept from the judge, so that memorising does not pass for skill.
 HOLD_OUT_EVERY = 4
+N_STEPS = 200
 N_TEST_ROWS = 256
 MAX_ADVANTAGE = 0.1  # over guessing
 
@@ -17,12 +18,17 @@ MAX_ADVANTAGE = 0.1  # over guessing
 class SymmetryJudge(nn.Module):
     """Guesses which reflection, if any, a real row was given. What it cannot see is harmless."""
 
-    def __init__(
-        self, backbone: Backbone, layout: Layout, variator: Variator, noise: Noise
-    ) -> None:
+    def __init__(self, backbone: Backbone, layout: Layout, mirror: Mirror, noise: Noise) -> None:
         super().__init__()
-        self.flip, self.n_flips = variator.flip, variator.n_flips
+        self.mirror, self.n_flips = mirror, mirror.n_flips
         self.network = backbone.discriminator(layout, self.n_flips + 1, noise)
+
+    def stages(self, n_steps: int) -> list[Stage]:
+        # A half-trained judge would see no asymmetry, so a short fit mirrors nothing.
+        if not self.n_flips or n_steps < N_STEPS:
+            return []
+        move = Move("symmetry judge", self.network, self.loss, rate=2.0)
+        return [Stage("symmetry", N_STEPS, self.deal, [move], self.allow_harmless)]
 
     def deal(self, batch: Batch, data: TrainingSet, noise: Noise) -> tuple[Tensor, Tensor, Tensor]:
         choices = noise.below(torch.full_like(batch.labels, self.n_flips + 1))
@@ -33,15 +39,16 @@ class SymmetryJudge(nn.Module):
         return (F.cross_entropy(self.network(rows), choices, reduction="none") * is_used).mean()
 
     @torch.no_grad()
-    def find_harmless(self, data: TrainingSet) -> Tensor:
-        """Mark the reflections that the judge can hardly tell from held-out rows."""
+    def allow_harmless(self, data: TrainingSet) -> None:
+        """Allow the reflections that the judge can hardly tell from held-out rows."""
         wins = []
         for code in range(data.n_classes):
             held_out = data.members(code, data.sizes[code])[::HOLD_OUT_EVERY][:N_TEST_ROWS]
             wins.append(self._wins(data.encoded[held_out]))
         # With few rows, the standard error alone rules mirroring out.
         standard_error = 0.5 / sum(map(len, wins)) ** 0.5
-        return (torch.cat(wins).mean(0) - 0.5).abs() + standard_error < MAX_ADVANTAGE
+        advantage = (torch.cat(wins).mean(0) - 0.5).abs()
+        self.mirror.allowed.copy_(advantage + standard_error < MAX_ADVANTAGE)
 
     def _wins(self, rows: Tensor) -> Tensor:
         on_real, wins = self.network(rows), []
@@ -52,4 +59,6 @@ class SymmetryJudge(nn.Module):
         return torch.stack(wins, 1)
 
     def _reflect(self, rows: Tensor, choices: Tensor) -> Tensor:
-        return self.flip(rows, choices[:, None] == torch.arange(self.n_flips, device=rows.device))
+        return self.mirror.flip(
+            rows, choices[:, None] == torch.arange(self.n_flips, device=rows.device)
+        )

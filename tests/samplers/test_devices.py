@@ -28,8 +28,8 @@ def test_steps_stay_on_the_device(make, data, kind, gaussian_start):
     game.prepare(TrainingSet(encoded, inputs.codes, 2, 1.0, torch.device("cpu")), Noise(0))
     game.to("meta")
     rows, noise = TrainingSet(encoded, inputs.codes, 2, 1.0, torch.device("meta")), Noise(0, "meta")
-    for stage in game.stages(4):
-        for move in stage.moves if stage.n_steps else ():
+    for stage in game.stages(200):
+        for move in stage.moves:
             move.loss(stage.deal(rows.draw(4, noise), rows, noise)).backward()
             assert all(weight.grad.is_meta for weight in move.player.parameters())
     assert game.generator.eval()(rows.draw(4, noise).labels[:4], noise).is_meta

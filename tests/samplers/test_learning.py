@@ -40,7 +40,9 @@ def test_the_plain_generator_learns_table_classes(kind):
 @from_noise
 def test_the_plain_generator_learns_image_classes(kind):
     X, y = bars((200, 30))
-    backbone = ConvBackbone(width=8, gaussian_start=False, augmentation=0, output_moves=0)
+    backbone = ConvBackbone(
+        width=8, gaussian_start=False, augmentation=0, output_moves=0, learn_mirroring=False
+    )
     new, y_new = kind(backbone=backbone, n_steps=400, random_state=0).fit(X, y).sample(100)
     judge = LogisticRegression().fit(X.reshape(len(X), -1) / 255, y)
     assert judge.score(new.reshape(len(new), -1) / 255, y_new) > 0.9
