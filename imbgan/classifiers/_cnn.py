@@ -26,6 +26,7 @@ class CNNClassifier(NeuralNetClassifier):
 
     It is a skorch ``NeuralNetClassifier`` that shuffles, is seeded, predicts the user's own
     labels, and holds out no rows, since after over-sampling those would be the real rare ones.
+    The network is built in ``fit``, so keep a fitted one by pickling it, not by ``save_params``.
 
     Parameters
     ----------
@@ -131,7 +132,7 @@ class CNNClassifier(NeuralNetClassifier):
         """Train on images of any layout and dtype, and labels of any type."""
         if not (self.warm_start and self.initialized_):
             self.initialized_ = False
-        return self.partial_fit(X, y, _routing_method="fit", **fit_params)
+        return self.partial_fit(X, y, **fit_params)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, **fit_params: Any) -> Self:
         """Train further. Give ``classes`` in the first call if ``y`` lacks some of them."""

@@ -11,6 +11,8 @@ import numpy as np
 
 from ._containers import Rows, is_pandas, is_polars, take
 
+MIN_AMOUNTS = 10  # fewer distinct values serve as well as categories
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -32,15 +34,21 @@ def read_cells(column: Rows) -> Cells:
 
 
 def parse_numbers(cells: Cells) -> Cells:
-    """Read text such as ``"29.85"`` as numbers, and blanks as missing.
+    """Read text such as ``"29.85"`` as numbers, with one mark (a blank, ``"?"``) as missing.
 
-    One blank is enough for ``read_csv`` to load a column of amounts as text. Text that is not
-    all numbers, or that has only whole ones and no blank (postcodes, ids), comes back unchanged.
+    One such cell is enough for ``read_csv`` to load a column of amounts as text. Other text, and
+    whole numbers with no gaps (postcodes, ids), come back unchanged.
     """
-    try:
-        numbers = np.array([float(key.strip() or "nan") for key in cells.keys])
-    except (ValueError, AttributeError):
+    if cells.is_numeric or len(cells.keys) < MIN_AMOUNTS:
         return cells
+    numbers, marks = np.full(len(cells.keys), np.nan), set()
+    for i, key in enumerate(cells.keys):
+        try:
+            numbers[i] = float(key)
+        except (ValueError, TypeError):
+            marks.add(str(key).strip())
+            if len(marks) > 1:
+                return cells
     if np.isinf(numbers).any() or (numbers % 1 == 0).all():
         return cells
     per_row = np.append(numbers, np.nan)[cells.codes]

@@ -25,6 +25,7 @@ class ImageCodec:
     high: np.ndarray
     levels: np.ndarray  # the only pixel values, if there are few (masks, line drawings); or empty
     is_whole: bool
+    min_chunk_rows = 1
 
     @classmethod
     def fit(

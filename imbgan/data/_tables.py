@@ -31,6 +31,7 @@ class TableCodec:
     learned: dict[int, NumberColumn | CategoryColumn]  # by position; numbers come first
     donor_classes: np.ndarray  # ascending
     donor_codes: dict[int, np.ndarray]  # of a learned column, only whether it is missing: -1 or 0
+    min_chunk_rows = 256  # decoding has a cost for each column, whatever the rows
 
     @classmethod
     def fit_encode(
@@ -55,7 +56,7 @@ class TableCodec:
             if j in learned
             else column.codes[order]
             for j, column in enumerate(cells)
-            if j not in learned or (column.codes < 0).any()
+            if (j not in learned and len(column.values) > 1) or (column.codes < 0).any()
         }
         values = [column.values for column in cells]
         codec = cls(take(rows, np.arange(0)), values, learned, codes[order], donor_codes)
@@ -71,10 +72,11 @@ class TableCodec:
         floats = generated.cpu().numpy()
         first = np.searchsorted(self.donor_classes, codes, side="left")
         donors = rng.integers(first, np.searchsorted(self.donor_classes, codes, side="right"))
-        positions = {j: donated[donors] for j, donated in self.donor_codes.items()}
+        positions = dict.fromkeys(range(len(self.values)), np.zeros(len(codes), dtype=int))
+        positions |= {j: donated[donors] for j, donated in self.donor_codes.items()}
         for j, span in self._spans().items():
             decoded = self.learned[j].decode(floats[:, span])
-            positions[j] = np.where(positions.get(j, 0) < 0, -1, decoded)
+            positions[j] = np.where(positions[j] < 0, -1, decoded)
         columns = [take(seen, positions[j] % len(seen)) for j, seen in enumerate(self.values)]
         return join_columns(columns, self.template)
 

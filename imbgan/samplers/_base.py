@@ -37,6 +37,9 @@ from ._health import warn_of_small_classes
 from ._job import Job
 from ._model import Model
 
+MOST_COPIES = 0.9
+AMPLE_ROWS = 1000
+
 
 def _is_scalar(value: Any) -> bool:
     return np.isscalar(value) or is_missing(value)
@@ -70,7 +73,8 @@ class GANSampler(BaseOverSampler):
         natural frequencies and 1 gives equal shares.
     real_fraction : float or "auto", default="auto"
         Share of the added rows that are exact copies of real ones. They stop a classifier from
-        learning the look of generated data in place of the class.
+        learning the look of generated data in place of the class. ``"auto"`` grows with the
+        class's size.
     max_output_gb : float, default=8
         A request whose output would be larger is refused before training.
     device : "auto", str or torch.device, default="auto"
@@ -285,7 +289,7 @@ class GANSampler(BaseOverSampler):
         if not n_added.any():
             return [], inputs.codes[:0]
         model = self._train(inputs, backbone, codec, encoded)
-        n_copies = (n_added * self._recipe(backbone).real_fraction).astype(int)
+        n_copies = (n_added * self._real_fractions(backbone, inputs.counts)).astype(int)
         rng = np.random.default_rng(self._seed)
         # Cycling through a shuffle copies every real row about equally often.
         copied = np.concatenate(
@@ -309,6 +313,13 @@ class GANSampler(BaseOverSampler):
         given = {name: getattr(self, name) for name in vars(default)}
         chosen = {name: np.asarray(v).item() for name, v in given.items() if v != "auto"}
         return dataclasses.replace(default, **chosen)
+
+    def _real_fractions(self, backbone: Backbone, counts: np.ndarray) -> np.ndarray | float:
+        fraction = self._recipe(backbone).real_fraction
+        if self.real_fraction != "auto":
+            return fraction
+        # The more real rows a class has, the less a small generator adds to them.
+        return fraction + (MOST_COPIES - fraction) * counts / (counts + AMPLE_ROWS)
 
     def _train(self, inputs: Inputs, backbone: Backbone, codec: Codec, encoded: Encoded) -> Model:
         warn_of_small_classes(inputs.labels, inputs.counts)

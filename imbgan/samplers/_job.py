@@ -61,8 +61,9 @@ class Job:
                 memory = joblib.Memory(memory, verbose=0)
             cached = memory.cache(_train_once, ignore=["train"])
             generator, history = cached(self.key, functools.partial(self._train, data, callbacks))
-        warn_of_failed_classes(generator.to(self.device), data, self.labels)
-        return Model(generator.cpu(), self.backbone, self.codec, history)
+        # Training mode leaves out the random output moves, which would hide a collapse.
+        warn_of_failed_classes(generator.to(self.device).train(), data, self.labels)
+        return Model(generator.cpu().eval(), self.backbone, self.codec, history)
 
     def preview(self, generator: nn.Module, n_rows: int) -> tuple[Any, Any]:
         codes = np.arange(len(self.labels.classes)).repeat(n_rows)

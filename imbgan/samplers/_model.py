@@ -36,7 +36,8 @@ def generate(
 ) -> Iterator[Rows]:
     """Yield one generated row for each class code, in chunks."""
     noise, rng = Noise(seed, device), np.random.default_rng(seed)
-    size = min(CHUNK_ROWS, max(1, CHUNK_VALUES // math.prod(codec.layout.shape)))
+    fitting = CHUNK_VALUES // math.prod(codec.layout.shape)
+    size = min(CHUNK_ROWS, max(codec.min_chunk_rows, fitting))
     for start in range(0, len(codes), size):
         chunk = codes[start : start + size]
         yield codec.decode(draw(generator, torch.tensor(chunk, device=device), noise), chunk, rng)

@@ -1,5 +1,6 @@
 """Let a fit that was killed go on from where it was."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class Checkpoint(Callback):
         check_parameters(self, {"folder": instance_of(str | PathLike, "a path"), "every": COUNT})
         path = self._path(training)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists():
+        with suppress(FileNotFoundError):
             training.load_state_dict(read_archive(path))
         self._saved_at = training.step
 

@@ -225,3 +225,12 @@ def test_backbone_settings_can_be_searched(make):
 def test_searching_an_automatic_backbone_says_what_to_do(make):
     with pytest.raises(ValueError, match=r"backbone=MLPBackbone\(\)"):
         make().set_params(backbone__width=8)
+
+
+def test_a_larger_class_gets_more_copies_by_default(make):
+    X, y = table((4000, 2000, 20))
+    X_res, y_res = make().fit_resample(X, y)
+    real = {row.tobytes() for row in X}
+    is_copy = np.array([row.tobytes() in real for row in X_res[len(X) :]])
+    shares = [is_copy[y_res[len(X) :] == label].mean() for label in (1, 2)]
+    assert shares == pytest.approx([0.77, 0.51], abs=0.03)

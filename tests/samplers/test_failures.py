@@ -6,7 +6,7 @@ import torch
 
 from imbgan import Callback, GeneratorWarning, MFCGANSampler, MLPBackbone
 
-from support import quick, table
+from support import bars, quick, table
 
 
 class SetWeights(Callback):
@@ -43,3 +43,13 @@ def test_noise_is_not_returned_without_a_word():
     sampler = quick(MFCGANSampler, backbone=MLPBackbone(gaussian_start=False))
     with pytest.warns(GeneratorWarning, match="has not learned class 1"):
         sampler.fit_resample(*table((90, 10), 20))
+
+
+class RemoveVariety(Callback):
+    def on_train_end(self, training):
+        training.generator.source.generator.start.factors.zero_()
+
+
+def test_output_moves_do_not_hide_a_collapse():
+    with pytest.warns(GeneratorWarning, match="collapsed for class 0, 1"):
+        quick(MFCGANSampler, callbacks=[RemoveVariety()]).fit(*bars((30, 10)))

@@ -119,12 +119,13 @@ def test_identifiers_come_from_the_class(make, declared):
     assert new["id"].nunique() > 200
 
 
-def test_amounts_loaded_as_text_give_the_same_rows_as_numbers(make):
+@pytest.mark.parametrize("mark", [" ", "?"])
+def test_amounts_loaded_as_text_give_the_same_rows_as_numbers(make, mark):
     X, y = table((150, 50))
     frame = pd.DataFrame(X.round(2)).mask(X < -1.5)
-    text = frame.to_csv(index=False, na_rep=" ")
+    text = frame.to_csv(index=False, na_rep=mark)
     as_text = make().fit_resample(pd.read_csv(io.StringIO(text)), y)[0]
-    clean = make().fit_resample(pd.read_csv(io.StringIO(text), na_values=" "), y)[0]
+    clean = make().fit_resample(pd.read_csv(io.StringIO(text), na_values=mark), y)[0]
     assert not any(map(pd.api.types.is_numeric_dtype, as_text.dtypes))
     pd.testing.assert_frame_equal(as_text.apply(pd.to_numeric, errors="coerce"), clean)
 
