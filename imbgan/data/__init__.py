@@ -1,6 +1,7 @@
 """User data <-> tensors. No networks live here."""
 
 from ._cells import Cells, find_missing, is_missing, parse_numbers, read_cells
+from ._columns import SPIKE_SHARE
 from ._containers import (
     Container,
     Rows,
@@ -27,6 +28,7 @@ from ._tables import TableCodec
 Codec = ImageCodec | TableCodec
 
 __all__ = [
+    "SPIKE_SHARE",
     "Cells",
     "Codec",
     "Container",

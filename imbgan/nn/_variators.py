@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import ImageLayout, TableLayout
+from ..data import SPIKE_SHARE, ImageLayout, TableLayout
 from ._image_networks import clip
 from ._layers import MLP, NEAR_ZERO
 from ._noise import Noise
@@ -28,6 +28,11 @@ SPREAD_SPEED = 20
 
 
 class Variator(nn.Module):
+    """``variator(rows, noise)`` returns one variant of each row."""
+
+    def start_from(self, anchors: Tensor) -> None:
+        """Take what is needed from the stored rows, before training."""
+
     def pass_through(self, rows: Tensor, noise: Noise) -> Tensor:
         """Give real rows any side effect of ``forward``, so that critics cannot go by it."""
         return rows
@@ -89,7 +94,12 @@ def _smooth(knots: Tensor, side: int, size: Sequence[int]) -> Tensor:
 
 
 class TableVariator(Variator):
-    """Adds learned noise, and an MLP's correction, to a row."""
+    """Adds learned noise, and an MLP's correction, to a row.
+
+    A cell at its column's spike, such as an amount of zero, stays there.
+    """
+
+    spikes: Tensor
 
     def __init__(self, layout: TableLayout, hidden: Sequence[int], noise: Noise) -> None:
         super().__init__()
@@ -97,7 +107,15 @@ class TableVariator(Variator):
         self.network = MLP([2 * width, *hidden, width], noise, NEAR_ZERO)
         self.spread = nn.Parameter(torch.full((width,), 0.3, dtype=torch.float32))
         self.harden = HardCategories(layout)
+        self.register_buffer("spikes", torch.empty(0))
+
+    def start_from(self, anchors: Tensor) -> None:
+        modes = anchors.mode(0).values
+        is_spike = (anchors == modes).float().mean(0) > SPIKE_SHARE
+        is_spike[self.harden.n_numbers :] = False
+        self.spikes = modes.where(is_spike, torch.inf)
 
     def forward(self, rows: Tensor, noise: Noise) -> Tensor:
         z = noise.normal(*rows.shape)
-        return self.harden(rows + self.spread * z + self.network(torch.cat([rows, z], 1)))
+        change = self.spread * z + self.network(torch.cat([rows, z], 1))
+        return self.harden(rows + change * (rows != self.spikes))

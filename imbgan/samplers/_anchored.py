@@ -32,6 +32,7 @@ class AnchoredGenerator(nn.Module):
         self.anchors = data.encoded.stored[torch.cat(members)]
         self.scale, self.shift = data.encoded.scale, data.encoded.shift
         self.counts = data.counts.new_tensor([len(rows) for rows in members])
+        self.variator.start_from(self.anchors)
 
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
         starts = self.counts.cumsum(0) - self.counts

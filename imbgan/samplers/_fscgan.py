@@ -18,7 +18,8 @@ class FSCGANSampler(GANSampler):
     """Over-sample with FSC-GAN, the forerunner of MFC-GAN.
 
     Its generator aims at the *fake* twin of the class that was asked for, which rewards it for
-    leaving a mark on its rows. Unlabelled rows help to train it.
+    leaving a mark on its rows. It is here for comparison; prefer :class:`MFCGANSampler`.
+    Unlabelled rows help to train it.
     See :class:`GANSampler` for the parameters and methods.
     """
 

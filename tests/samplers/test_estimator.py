@@ -217,9 +217,9 @@ def test_bad_values_are_refused(make, params):
 
 
 def test_backbone_settings_can_be_searched(make):
-    sampler = clone(make(backbone=MLPBackbone())).set_params(backbone__width=8)
-    wider = make(backbone=MLPBackbone(width=16))
-    assert not np.array_equal(sampler.fit_resample(*table())[0], wider.fit_resample(*table())[0])
+    searched = clone(make(backbone=MLPBackbone())).set_params(backbone__width=8)
+    narrow, wide = (make(backbone=MLPBackbone(width=n)).fit(*table()).history_ for n in (8, 16))
+    assert searched.fit(*table()).history_ == narrow != wide
 
 
 def test_searching_an_automatic_backbone_says_what_to_do(make):

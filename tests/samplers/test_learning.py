@@ -5,39 +5,63 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances_argmin
 
 from imbgan import (
     ACGANSampler,
     AnchoredGANSampler,
     ConvBackbone,
     FSCGANSampler,
+    GeneratorWarning,
     MFCGANSampler,
     MLPBackbone,
 )
 
 from support import bars, labels, quick, table
 
-from_noise = pytest.mark.parametrize("kind", [ACGANSampler, FSCGANSampler, MFCGANSampler])
+# FSC-GAN's loss never ties a fake class to its real twin, so it has tests of its own.
+right_by_their_loss = pytest.mark.parametrize("kind", [ACGANSampler, MFCGANSampler])
 
 
-@from_noise
+CENTRES, COLOURS = np.array([[0, 0], [4, 0], [0, 4]]), np.array(["red", "green", "blue"])
+
+
+def generate_blobs(kind, **params):
+    y = labels(600, 60, 60)
+    noise = np.random.default_rng(0).normal(0, 0.7, (len(y), 2))
+    X = pd.DataFrame(CENTRES[y] + noise, columns=["a", "b"]).assign(colour=COLOURS[y])
+    return kind(random_state=0, **params).fit(X, y).sample(300)
+
+
+@right_by_their_loss
 def test_the_plain_generator_learns_table_classes(kind):
     """With no Gaussian start, everything that is right here was learned in the game."""
-    y = labels(600, 60, 60)
-    rng = np.random.default_rng(0)
-    centres = np.array([[0, 0], [4, 0], [0, 4]])
-    X = pd.DataFrame(centres[y] + rng.normal(0, 0.7, (len(y), 2)), columns=["a", "b"])
-    X["colour"] = np.array(["red", "green", "blue"])[y]
-    sampler = kind(backbone=MLPBackbone(gaussian_start=False), n_steps=600, random_state=0)
-    new, y_new = sampler.fit(X, y).sample(300)
+    new, y_new = generate_blobs(kind, backbone=MLPBackbone(gaussian_start=False), n_steps=600)
     for code in range(3):
         rows = new[y_new == code]
-        assert rows[["a", "b"]].mean().tolist() == pytest.approx(centres[code], abs=0.7)
+        assert rows[["a", "b"]].mean().tolist() == pytest.approx(CENTRES[code], abs=0.7)
         assert rows[["a", "b"]].std().between(0.3, 1.3).all()
-        assert (rows["colour"] == X["colour"][y == code].iloc[0]).mean() > 0.9
+        assert (rows["colour"] == COLOURS[code]).mean() > 0.9
 
 
-@from_noise
+def test_fsc_gan_keeps_each_class_at_its_defaults():
+    new, y_new = generate_blobs(FSCGANSampler)
+    means = new[["a", "b"]].groupby(y_new).mean().to_numpy()
+    assert pairwise_distances_argmin(means, CENTRES).tolist() == [0, 1, 2]
+    assert (new["colour"] == COLOURS[y_new]).mean() > 0.95
+
+
+def test_plain_fsc_gan_learns_a_class_for_each_label_and_warns_of_swaps():
+    with pytest.warns(GeneratorWarning, match="has not learned class"):
+        new, y_new = generate_blobs(
+            FSCGANSampler, backbone=MLPBackbone(gaussian_start=False), n_steps=600
+        )
+    shares = pd.crosstab(y_new, new["colour"], normalize="index")
+    assert shares.max(axis=1).mean() > 0.7
+    assert shares.idxmax(axis=1).nunique() > 1
+
+
+@right_by_their_loss
 def test_the_plain_generator_learns_image_classes(kind):
     X, y = bars((200, 30))
     backbone = ConvBackbone(
@@ -48,16 +72,18 @@ def test_the_plain_generator_learns_image_classes(kind):
     assert judge.score(new.reshape(len(new), -1) / 255, y_new) > 0.9
 
 
-def test_training_improves_on_the_gaussian_start():
+@right_by_their_loss
+def test_training_finds_each_classs_own_shape(kind):
+    """The classes are rings around one centre, which the Gaussian start cannot draw."""
     rng, y = np.random.default_rng(0), labels(600, 300)
     angle = rng.uniform(0, 2 * np.pi, len(y))
     X = np.c_[np.cos(angle), np.sin(angle)] * (1 + y + rng.normal(0, 0.05, len(y)))[:, None]
 
-    def distance_from_ring(n_steps):
-        new, _ = MFCGANSampler(n_steps=n_steps, random_state=0).fit(X, y).sample({1: 500})
-        return np.abs(np.hypot(*new.T) - 2).mean()
+    def distances_from_own_ring(n_steps):
+        new, y_new = kind(n_steps=n_steps, random_state=0).fit(X, y).sample(500)
+        return np.abs(np.hypot(*new.T) - 1 - y_new).reshape(2, -1).mean(axis=1)
 
-    assert distance_from_ring(1000) < 0.6 * distance_from_ring(1)
+    assert (distances_from_own_ring(1000) < 0.6 * distances_from_own_ring(1)).all()
 
 
 def test_default_networks_keep_classes_apart(make):

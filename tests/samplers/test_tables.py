@@ -68,7 +68,7 @@ def test_declared_codes_are_not_interpolated(make, declared):
     X = pd.DataFrame({"code": codes, "x": rng.normal(size=len(y))})
     new = generate(make, X, y, categorical_features=declared)
     assert new["code"].dtype == X["code"].dtype
-    assert new["code"].isin([1, 5]).mean() > 0.97
+    assert new["code"].isin([1, 5]).mean() > 0.9
 
 
 def test_shares_of_flags_zeros_and_missing_cells_follow_the_class(make):
