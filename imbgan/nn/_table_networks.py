@@ -14,6 +14,8 @@ NOISE_SIZE = 32
 MAX_RANK = 256
 # The game pulls a small class onto its few rows. One of this size keeps half of its correction.
 HALF_TRUST = 30
+# In the class's standard deviations, so that a game gone wrong cannot carry rows out of the class.
+MAX_CORRECTION = 1.5
 # Turns a category's normal score into a logit of about the same sharpness.
 LOGIT_SCALE = 2.0
 
@@ -87,7 +89,8 @@ class ResidualTableGenerator(nn.Module):
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
         rows = self.start(labels, noise)
         inputs = torch.cat([self.harden(rows), label_vector(labels, self.n_classes)], 1)
-        correction = self.network(inputs) * self.start.spreads[labels]
+        bounded = (self.network(inputs) / MAX_CORRECTION).tanh() * MAX_CORRECTION
+        correction = bounded * self.start.spreads[labels]
         return self.harden(
             rows + (correction if self.training else correction * self.trust[labels, None])
         )
