@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -176,8 +177,9 @@ class GANSampler(BaseOverSampler):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the GAN, so that :meth:`sample` can be called."""
-        inputs = self._read(X, y)
-        self._train(inputs, *self._encode(inputs))
+        with self._unchanged_on_failure():
+            inputs = self._read(X, y)
+            self._train(inputs, *self._encode(inputs))
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -195,8 +197,9 @@ class GANSampler(BaseOverSampler):
         X_resampled, y_resampled
             The labelled input rows, unchanged, and then the added rows, in the input's types.
         """
-        inputs = self._read(X, y)
-        added, codes = self._fit_resample(inputs)
+        with self._unchanged_on_failure():
+            inputs = self._read(X, y)
+            added, codes = self._fit_resample(inputs)
         self.synthetic_mask_ = np.repeat([False, True], [len(inputs.labelled), len(codes)])
         return inputs.extended(added, codes)
 
@@ -256,6 +259,16 @@ class GANSampler(BaseOverSampler):
                 "backbone=ConvBackbone() for images, and then set them."
             )
         return super().set_params(**params)
+
+    @contextmanager
+    def _unchanged_on_failure(self) -> Iterator[None]:
+        """Bad input or Ctrl-C must not cost the user an earlier fit."""
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _read(self, X: Any, y: Any) -> Inputs:
         """Check everything that can be checked cheaply, and forget any earlier fit."""

@@ -40,7 +40,7 @@ class Job:
         return joblib.hash(
             (
                 _library_version(),
-                self.game.__name__,
+                (repr(self.game), repr(type(self.backbone))),
                 self.backbone.get_params(),
                 vars(dataclasses.replace(self.recipe, real_fraction=0)),
                 (data, vars(self.codec.layout), self.codes, len(self.labels.classes)),

@@ -53,3 +53,13 @@ class RemoveVariety(Callback):
 def test_output_moves_do_not_hide_a_collapse():
     with pytest.warns(GeneratorWarning, match="collapsed for class 0, 1"):
         quick(MFCGANSampler, callbacks=[RemoveVariety()]).fit(*bars((30, 10)))
+
+
+def test_a_refused_fit_keeps_the_earlier_one(make):
+    X, y = table()
+    sampler = make().fit(X, y)
+    before = sampler.sample(3, random_state=0)
+    with pytest.raises(ValueError, match="infinity"):
+        sampler.fit_resample(np.full((len(y), 5), np.inf), y + 1)
+    assert all(map(np.array_equal, sampler.sample(3, random_state=0), before))
+    assert sampler.n_features_in_ == 3

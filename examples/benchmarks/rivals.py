@@ -1,0 +1,56 @@
+"""Baselines that imbalanced-learn does not have."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from imblearn.over_sampling import RandomOverSampler
+from sklearn.base import BaseEstimator
+
+from imbgan import ConvBackbone, FlatSampler
+from imbgan.data import ImageCodec
+from imbgan.nn import Noise
+
+
+class HandPicked(BaseEstimator):
+    """Classic augmentation: random copies, 70% of them given a small affine move.
+
+    Moved colour images are also mirrored at random, on the hint that they are photographs.
+    """
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        copier = FlatSampler(RandomOverSampler(random_state=self.random_state))
+        X_res, y_res = copier.fit_resample(X, y)
+        rng, codec = np.random.default_rng(self.random_state), ImageCodec.fit(X)
+        rows = len(X) + np.flatnonzero(rng.random(len(X_res) - len(X)) < 0.7)
+        images = codec.encode(X_res[rows])[:]
+        if codec.layout.channels == 3:
+            chosen = torch.from_numpy(rng.random(len(rows)) < 0.5)
+            images[chosen] = images[chosen].flip(3)
+        moved = ConvBackbone().disturb(images, Noise(self.random_state))
+        X_res[rows] = codec.decode(moved, y_res[rows], rng)
+        return X_res, y_res
+
+
+class CTGANSampler(BaseEstimator):
+    """CTGAN at its defaults, trained on every row with the label as a column."""
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit_resample(self, X: pd.DataFrame, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        from ctgan import CTGAN
+
+        # CTGAN refuses missing numbers.
+        frame = X.fillna(X.median(numeric_only=True)).assign(label=y).reset_index(drop=True)
+        model = CTGAN()
+        model.set_random_state(self.random_state)
+        model.fit(frame, [*X.select_dtypes(exclude="number"), "label"])
+        n_rows = (y == 0).sum() - (y == 1).sum()
+        # Its conditioning is only a nudge, so draw many rows and prefer those with the rare label.
+        new = model.sample(20 * n_rows, "label", 1).sort_values("label").tail(n_rows)
+        return pd.concat([X, new.drop(columns="label")]), np.r_[y, [1] * n_rows]

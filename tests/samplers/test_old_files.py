@@ -1,0 +1,39 @@
+"""Files saved by earlier releases still open, and still give the rows that they gave then.
+
+Beside each sampler file, a .json file holds its ``sample(4, random_state=0)`` at the time.
+Never remake these files; a new format version gets a folder of its own.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from imbgan import GANSampler
+
+from support import SAMPLERS
+
+FILES = sorted(Path(__file__).parent.glob("version_*/*.pt"))
+
+
+def cells(rows):
+    if isinstance(rows, np.ndarray):
+        return rows.ravel().tolist()
+    return [str(cell) for name in rows.columns for cell in rows[name].to_list()]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_gives_the_rows_that_it_gave(path):
+    expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    sampler = GANSampler.load(path).set_params(device="cpu")
+    X_new, y_new = sampler.sample(4, random_state=0)
+    assert type(sampler).__name__ == expected["sampler"]
+    assert sampler.history_ == expected["history"]
+    assert list(y_new) == expected["y"]
+    # Another CPU may round the odd cell to its neighbour.
+    assert np.mean([a == b for a, b in zip(cells(X_new), expected["X"], strict=True)]) > 0.95
+
+
+def test_every_sampler_has_a_file():
+    assert {type(GANSampler.load(path)) for path in FILES} == set(SAMPLERS)
