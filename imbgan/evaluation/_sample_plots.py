@@ -1,6 +1,7 @@
 """Draw real beside generated data. Needs matplotlib."""
 
 import datetime
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from ..data import (
     Cells,
     ImageCodec,
+    Rows,
     column_names,
     parse_numbers,
     read_cells,
@@ -116,7 +118,8 @@ def plot_columns(
     label : default=None
         The class to draw; by default, the rarest in ``y_new``.
     columns : list, default=None
-        Column names, or positions in an array; by default, the first twelve.
+        Column names, or positions in an array; by default, the first twelve that are not
+        identifiers or free text.
     ax : matplotlib Axes or array of them, default=None
         One for each column; by default, a new figure.
 
@@ -134,7 +137,9 @@ def plot_columns(
     sets = [take(real.X, np.flatnonzero(real.codes == code))]
     sets.append(take(new_rows, np.flatnonzero(new_codes == code)))
     by_name = dict(zip(column_names(real.X), split_columns(stack_alike(sets)), strict=True))
-    columns = list(by_name)[:MAX_COLUMNS] if columns is None else list(columns)
+    if columns is None:
+        telling = (name for name in by_name if not _is_identifier(by_name[name]))
+        columns = list(itertools.islice(telling, MAX_COLUMNS)) or list(by_name)[:1]
     if unknown := [name for name in columns if name not in by_name]:
         raise ValueError(f"X has no column {unknown[0]!r}.")
     axes = _grid(len(columns)) if ax is None else np.ravel(ax)
@@ -145,6 +150,11 @@ def plot_columns(
         panel.set_title(str(name), **AS_TEXT)
     axes[0].legend(title=f"class {real.labels.classes[code]}").get_title().set(**AS_TEXT)
     return axes[: len(columns)]
+
+
+def _is_identifier(column: Rows) -> bool:
+    cells = parse_numbers(read_cells(column))
+    return not cells.is_numeric and np.bincount(cells.codes + 1).max() < len(column) / N_BINS
 
 
 def _grid(n_panels: int) -> np.ndarray:

@@ -80,3 +80,9 @@ def test_comparison():
     ax = plot_comparison(comparison, metric="f1")
     assert [label.get_text() for label in ax.get_yticklabels()] == list(comparison)
     assert list(ax.lines[0].get_xdata()) == [scores["f1"] for scores in comparison.values()]
+
+
+def test_identifiers_are_not_drawn_unasked():
+    X, y = mixed_frame()
+    X = X[["id", "float", "bin"]]
+    assert [ax.get_title() for ax in plot_columns(X, y, X, y)] == ["float", "bin"]
