@@ -23,7 +23,10 @@ def main() -> None:
     X = pd.read_csv(args.csv)
     y = X.pop(args.label)
     # The sampler takes the frame as it is. Only the trees need their text encoded.
-    one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=50, sparse_output=False)
+    # An id unseen in training must fall among the infrequent ones, or it would look special.
+    one_hot = OneHotEncoder(
+        handle_unknown="infrequent_if_exist", min_frequency=50, sparse_output=False
+    )
     trees = make_pipeline(
         make_column_transformer(
             (one_hot, make_column_selector(dtype_exclude="number")), remainder="passthrough"

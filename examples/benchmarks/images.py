@@ -42,7 +42,6 @@ SAMPLERS = {
     "uncut": lambda seed: None,
     "aided copies": lambda seed: AidedCopies(random_state=seed),
     "MFC-GAN, no game": lambda seed: without_game(MFCGANSampler)(random_state=seed),
-    "anchored, no game": lambda seed: without_game(AnchoredGANSampler)(random_state=seed),
     "plain AC-GAN": lambda seed: ACGANSampler(**PLAIN, random_state=seed),
     "plain FSC-GAN": lambda seed: FSCGANSampler(**PLAIN, random_state=seed),
     "plain MFC-GAN": lambda seed: MFCGANSampler(**PLAIN, random_state=seed),

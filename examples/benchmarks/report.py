@@ -10,7 +10,7 @@ from tables import OTHER_SETS, TUNING_SETS
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 IMAGE_SETS = ["mnist", "fashion", "cifar10", "scenes", "pneumoniamnist"]
-GANS = ["AC-GAN", "FSC-GAN", "MFC-GAN", "anchored"]
+GANS = ["AC-GAN", "FSC-GAN", "MFC-GAN"]
 TABLE_METRICS = {
     "logistic_g_mean": "Logistic: G-mean",
     "logistic_f1": "F1",
@@ -19,7 +19,7 @@ TABLE_METRICS = {
     "trees_f1": "F1",
     "trees_ap": "AP",
 }
-# Mean recall over the ten digits, from Table 6.1 of Ali-Gombe's thesis.
+# Mean recall over the ten digits, from chapter 6 of Ali-Gombe's thesis.
 PUBLISHED = {"none": 0.709, "SMOTE": 0.840, "AC-GAN": 0.727, "FSC-GAN": 0.571, "MFC-GAN": 0.861}
 
 
@@ -47,7 +47,7 @@ def image_table(metric: str, samplers: list[str], sets: list[str] = IMAGE_SETS) 
 def thesis_table() -> str:
     runs = read("images").query("set == 'mnist'").sort_values("run")
     rows = []
-    for name in ["none", "SMOTE", *(f"plain {gan}" for gan in GANS[:3]), *GANS[:3]]:
+    for name in ["none", "SMOTE", *(f"plain {gan}" for gan in GANS), *GANS]:
         recalls = runs[runs.sampler == name][["first_recall", "second_recall"]].stack()
         published = "" if name in GANS else short(PUBLISHED[name.removeprefix("plain ")])
         rows.append([name, *(f"{100 * r:.0f}" for r in recalls), short(recalls.mean()), published])
@@ -106,18 +106,18 @@ def speed_table() -> str:
 
 
 def build_tables() -> dict[str, str]:
-    compared = ["none", "copies", "SMOTE", "augment", *GANS, "uncut"]
-    ablated = ["aided copies", "MFC-GAN, no game", "MFC-GAN", "anchored, no game", "anchored"]
+    compared = ["none", "copies", "SMOTE", "augment", "MFC-GAN", "anchored", "uncut"]
+    ablated = ["copies", "aided copies", "MFC-GAN, no game", "MFC-GAN", "anchored"]
     tables = read("tables")
     with_ctgan = tables.merge(tables.query("sampler == 'CTGAN'")[["set", "run"]])
     baselines = ["none", "weights", "copies", "SMOTE"]
     return {
         "recall": image_table("rare_recall", compared),
         "accuracy": image_table("balanced_accuracy", compared),
-        "ablation": image_table("rare_recall", ablated, IMAGE_SETS[:4]),
+        "ablation": image_table("rare_recall", ablated, IMAGE_SETS[:3]),
         "thesis": thesis_table(),
         "unlabelled": unlabelled_table(),
-        "tables": table_table(tables, [*baselines, *GANS, "MFC-GAN, no game"]),
+        "tables": table_table(tables, [*baselines, "MFC-GAN", "MFC-GAN, no game", "anchored"]),
         "wins": wins_table(tables),
         "ctgan": table_table(with_ctgan, ["SMOTE", "CTGAN", "MFC-GAN"]),
         "ctgan on adult": table_table(with_ctgan.query("set == 'adult'"), ["CTGAN", "MFC-GAN"]),
