@@ -47,7 +47,7 @@ def image_table(metric: str, samplers: list[str], sets: list[str] = IMAGE_SETS) 
 def thesis_table() -> str:
     runs = read("images").query("set == 'mnist'").sort_values("run")
     rows = []
-    for name in ["none", "SMOTE", *(f"plain {gan}" for gan in GANS), *GANS]:
+    for name in ["none", "SMOTE", *(f"plain {gan}" for gan in GANS), "MFC-GAN"]:
         recalls = runs[runs.sampler == name][["first_recall", "second_recall"]].stack()
         published = "" if name in GANS else short(PUBLISHED[name.removeprefix("plain ")])
         rows.append([name, *(f"{100 * r:.0f}" for r in recalls), short(recalls.mean()), published])
