@@ -84,7 +84,7 @@ def unlabelled_table() -> str:
             next((s[5:] for s in steps if run[s] >= 0.9), "never") for _, run in own.iterrows()
         ]
         rows.append([name, *(spread(own[column]) for column in shown), ", ".join(reached)])
-    return markdown(["", *map(str.capitalize, shown), "Steps to 90%, by run"], rows)
+    return markdown(["", *map(str.capitalize, shown), "First step at 90%, by run"], rows)
 
 
 def speed_table() -> str:

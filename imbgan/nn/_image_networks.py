@@ -14,7 +14,7 @@ from ._warps import random_move
 
 CODE_SIZE = 128
 MAX_RANK = 64
-# The first layer strides down to this side, so large images cost little more than small ones.
+# The first layer strides down to this side, so only the outer layers grow with the image.
 WORKING_SIDE = 16
 MAX_STRENGTH = 2.4
 OUTPUT_SPREAD = 1.2
