@@ -13,6 +13,7 @@ HOLD_OUT_EVERY = 4
 N_STEPS = 200
 N_TEST_ROWS = 256
 MAX_ADVANTAGE = 0.1  # over guessing
+MAX_LEAN = 0.1  # the share of a reflection's change that a class's rows may have in common
 
 
 class SymmetryJudge(nn.Module):
@@ -48,7 +49,19 @@ class SymmetryJudge(nn.Module):
         # With few rows, the standard error alone rules mirroring out.
         standard_error = 0.5 / sum(map(len, wins)) ** 0.5
         advantage = (torch.cat(wins).mean(0) - 0.5).abs()
-        self.mirror.allowed.copy_(advantage + standard_error < MAX_ADVANTAGE)
+        is_unseen = advantage + standard_error < MAX_ADVANTAGE
+        # The judge sees no labels, so it misses a reflection that turns one class into another.
+        leans = [self._leans(data.group(code)) for code in range(data.n_classes)]
+        self.mirror.allowed.copy_(is_unseen & ~torch.stack(leans).any(0))
+
+    def _leans(self, rows: Tensor) -> Tensor:
+        """Mark the reflections that shift a class's mean by more than chance would."""
+        leans = []
+        for i in range(self.n_flips):
+            shifts = (self._reflect(rows, rows.new_full((len(rows),), i)) - rows).flatten(1)
+            limit = (MAX_LEAN + 3 / len(rows)) * shifts.square().mean()
+            leans.append(shifts.mean(0).square().mean() > limit)
+        return torch.stack(leans)
 
     def _wins(self, rows: Tensor) -> Tensor:
         on_real, wins = self.network(rows), []

@@ -106,16 +106,28 @@ def test_who_learns_from_unlabelled_rows(kind, is_used):
     assert (abs(losses[0] - losses[1]) > 1e-4) == is_used
 
 
+@pytest.mark.filterwarnings("ignore::imbgan.SmallClassWarning")
 @pytest.mark.parametrize("is_symmetric", [False, True])
 def test_anchored_mirrors_only_data_that_is_symmetric(is_symmetric):
     X, y = load_digits(return_X_y=True)
     X = X.reshape(-1, 8, 8)
     if is_symmetric:
         X = np.where(np.random.default_rng(0).random((len(X), 1, 1)) < 0.5, X[:, :, ::-1], X)
-    y, X = np.r_[y, [10] * 8], np.r_[X, X[y == 7][:1].repeat(8, axis=0)]
+    # The probe is one image, too few to veto a reflection as a lopsided class would.
+    y, X = np.r_[y, [10]], np.r_[X, X[y == 7][:1]]
     sampler = AnchoredGANSampler(backbone=ConvBackbone(output_moves=0), n_steps=400, random_state=0)
     new, seven = sampler.fit(X, y).sample({10: 200})[0], X[-1]
     views = [seven, seven[:, ::-1], seven[::-1], seven.T]
     nearest = np.argmax([(new * view).sum((1, 2)) for view in views], axis=0)
     shares = np.bincount(nearest, minlength=4) / len(new)
     assert shares == pytest.approx([0.5, 0.5, 0, 0] if is_symmetric else [1, 0, 0, 0], abs=0.12)
+
+
+def test_classes_that_mirror_each_other_are_not_mirrored():
+    y = labels(600, 600)
+    X = np.random.default_rng(0).integers(0, 60, (len(y), 8, 8), dtype=np.uint8)
+    X[y == 0, :, :3] += 150
+    X[y == 1, :, -3:] += 150
+    sampler = quick(MFCGANSampler, backbone=ConvBackbone(output_moves=0), n_steps=200)
+    new, _ = sampler.fit(X, y).sample({0: 100})
+    assert (new[:, :, :3].mean((1, 2)) > new[:, :, -3:].mean((1, 2))).all()
