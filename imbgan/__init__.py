@@ -1,6 +1,8 @@
 """GAN over-samplers for imbalanced images and tables."""
 
-from .classifiers import CNNClassifier
+from .classifiers import (
+    CNNClassifier,
+)
 from .data import load_image_folder
 from .evaluation import (
     Comparison,
@@ -15,10 +17,14 @@ from .evaluation import (
     plot_losses,
     quality_report,
 )
+from .hexagan import HexaGANClassifier, HexaGANImputer, HexaGANSampler
 from .nn import ConvBackbone, MLPBackbone
 from .samplers import (
     ACGANSampler,
     AnchoredGANSampler,
+    BAGANSampler,
+    DAGANSampler,
+    DCGANSampler,
     FSCGANSampler,
     GANSampler,
     GeneratorWarning,
@@ -31,15 +37,21 @@ from .training import Callback, Checkpoint, SampleRecorder, Training
 __all__ = [
     "ACGANSampler",
     "AnchoredGANSampler",
+    "BAGANSampler",
     "CNNClassifier",
     "Callback",
     "Checkpoint",
     "Comparison",
     "ConvBackbone",
+    "DAGANSampler",
+    "DCGANSampler",
     "FSCGANSampler",
     "FlatSampler",
     "GANSampler",
     "GeneratorWarning",
+    "HexaGANClassifier",
+    "HexaGANImputer",
+    "HexaGANSampler",
     "LabeledStratifiedKFold",
     "MFCGANSampler",
     "MLPBackbone",

@@ -42,6 +42,10 @@ def instance_of(kind: Any, description: str) -> Rule:
     return Rule(description, lambda value: isinstance(value, kind))
 
 
+def having(method: str, description: str) -> Rule:
+    return Rule(f"{description} with {method}", lambda value: hasattr(value, method))
+
+
 def list_of(rule: Rule, description: str) -> Rule:
     return Rule(
         description, lambda value: isinstance(value, list | tuple) and all(map(rule.accepts, value))
@@ -75,11 +79,25 @@ IMAGE_SHAPE = NONE | Rule(
     lambda value: list_of(COUNT, "").accepts(value) and len(value) in (2, 3),
 )
 CHANNEL_AXIS = one_of("auto", 1, 3, -1)
+CALLABLE = Rule("a callable", callable)
+SAMPLING_STRATEGY = (
+    one_of("auto", "minority", "not minority", "not majority", "all")
+    | number("a ratio above 0 and at most 1", lambda value: 0 < value <= 1)
+    | instance_of(dict, "a dict")
+    | CALLABLE
+)
 RANDOM_STATE = (
     NONE
     | number("an integer of at least 0", lambda value: value >= 0, Integral)
     | instance_of(np.random.RandomState | np.random.Generator, "a numpy random generator")
 )
+
+
+def check_sizes(counts: Mapping[Any, Any], name: str) -> list[int]:
+    for size in counts.values():
+        if not isinstance(size, Real) or size % 1 != 0 or size < 0:
+            raise ValueError(f"{name} must give whole, non-negative numbers of rows. Got {size!r}.")
+    return [int(size) for size in counts.values()]
 
 
 def resolve_seed(random_state: Any) -> int:

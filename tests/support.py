@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 import torch
 from scipy import sparse
+from skorch import NeuralNetClassifier
 
 import imbgan
 
@@ -24,6 +25,21 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 def quick(kind, **params):
     return kind(**{"n_steps": 2, "batch_size": 8, "random_state": 0, "device": "cpu", **params})
+
+
+def small_cnn(**params):
+    return imbgan.CNNClassifier(**{"max_epochs": 6, "batch_size": 16, "random_state": 0, **params})
+
+
+def linear_net(n_classes, **params):
+    """A plain skorch net, for three features."""
+    settings = {"criterion": torch.nn.CrossEntropyLoss, "train_split": None, "verbose": 0}
+    return NeuralNetClassifier(torch.nn.Linear(3, n_classes), **settings | params)
+
+
+def steps_to_learn(make):
+    """BAGAN's images start from nothing. Every other generator starts near the data."""
+    return 30 if make.args[0] is imbgan.BAGANSampler else 2
 
 
 def labels(*counts):

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from imbgan import MFCGANSampler
 from imbgan.nn import Noise, Variator
 from imbgan.nn._image_networks import MovedOutput
-from imbgan.samplers._anchored import AnchoredGenerator
 from imbgan.samplers._mfcgan import MFCGame
+from imbgan.samplers._varying import AnchoredGenerator
 
 
 def without_game(sampler: Any) -> Any:

@@ -9,7 +9,6 @@ from sklearn.metrics import recall_score
 
 from imbgan import (
     ACGANSampler,
-    AnchoredGANSampler,
     CNNClassifier,
     ConvBackbone,
     FlatSampler,
@@ -19,6 +18,7 @@ from imbgan import (
 
 from ablations import AidedCopies, without_game
 from datasets import cut_classes, load_images
+from family import GANS
 from results import parse_arguments, record
 from rivals import HandPicked
 
@@ -35,10 +35,7 @@ SAMPLERS = {
     "copies": lambda seed: FlatSampler(RandomOverSampler(random_state=seed)),
     "SMOTE": lambda seed: FlatSampler(SMOTE(random_state=seed)),
     "augment": lambda seed: HandPicked(random_state=seed),
-    "AC-GAN": lambda seed: ACGANSampler(random_state=seed),
-    "FSC-GAN": lambda seed: FSCGANSampler(random_state=seed),
-    "MFC-GAN": lambda seed: MFCGANSampler(random_state=seed),
-    "anchored": lambda seed: AnchoredGANSampler(random_state=seed),
+    **GANS,
     "uncut": lambda seed: None,
     "aided copies": lambda seed: AidedCopies(random_state=seed),
     "MFC-GAN, no game": lambda seed: without_game(MFCGANSampler)(random_state=seed),

@@ -13,11 +13,18 @@ from imbgan.data import ImageCodec
 from imbgan.nn import Noise
 
 
-class HandPicked(BaseEstimator):
-    """Classic augmentation: random copies, 70% of them given a small affine move.
+def augment(X: np.ndarray, rng: np.random.Generator, seed: int) -> np.ndarray:
+    """Give each image a small affine move. Colour ones are also mirrored, as likely photographs."""
+    codec = ImageCodec.fit(X)
+    images = codec.encode(X)[:]
+    if codec.layout.channels == 3:
+        chosen = torch.from_numpy(rng.random(len(X)) < 0.5)
+        images[chosen] = images[chosen].flip(3)
+    return codec.decode(ConvBackbone().disturb(images, Noise(seed)))
 
-    Moved colour images are also mirrored at random, on the hint that they are photographs.
-    """
+
+class HandPicked(BaseEstimator):
+    """Classic augmentation: random copies, 70% of them augmented."""
 
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
@@ -25,14 +32,9 @@ class HandPicked(BaseEstimator):
     def fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         copier = FlatSampler(RandomOverSampler(random_state=self.random_state))
         X_res, y_res = copier.fit_resample(X, y)
-        rng, codec = np.random.default_rng(self.random_state), ImageCodec.fit(X)
+        rng = np.random.default_rng(self.random_state)
         rows = len(X) + np.flatnonzero(rng.random(len(X_res) - len(X)) < 0.7)
-        images = codec.encode(X_res[rows])[:]
-        if codec.layout.channels == 3:
-            chosen = torch.from_numpy(rng.random(len(rows)) < 0.5)
-            images[chosen] = images[chosen].flip(3)
-        moved = ConvBackbone().disturb(images, Noise(self.random_state))
-        X_res[rows] = codec.decode(moved, y_res[rows], rng)
+        X_res[rows] = augment(X_res[rows], rng, self.random_state)
         return X_res, y_res
 
 

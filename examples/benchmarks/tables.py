@@ -16,10 +16,13 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from imbgan import ACGANSampler, AnchoredGANSampler, FSCGANSampler, MFCGANSampler
+from imbgan import (
+    MFCGANSampler,
+)
 
 from ablations import without_game
 from datasets import load_table
+from family import GANS
 from results import parse_arguments, record
 from rivals import CTGANSampler
 
@@ -39,10 +42,7 @@ ON_ENCODED = {
     "SMOTE": lambda seed: SMOTE(random_state=seed),
 }
 ON_RAW = {
-    "AC-GAN": lambda seed: ACGANSampler(random_state=seed),
-    "FSC-GAN": lambda seed: FSCGANSampler(random_state=seed),
-    "MFC-GAN": lambda seed: MFCGANSampler(random_state=seed),
-    "anchored": lambda seed: AnchoredGANSampler(random_state=seed),
+    **GANS,
     "MFC-GAN, no game": lambda seed: without_game(MFCGANSampler)(random_state=seed),
     "CTGAN": CTGANSampler,
 }

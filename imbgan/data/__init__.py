@@ -10,6 +10,7 @@ from ._containers import (
     concatenate,
     feature_names,
     is_frame,
+    is_pandas,
     like,
     split_columns,
     take,
@@ -22,8 +23,10 @@ from ._folders import load_image_folder
 from ._images import ImageCodec
 from ._inputs import Inputs, read_inputs, read_real_and_new, read_rows
 from ._labels import LabelCodec, read_labels
+from ._new_rows import NewTable, read_new_rows
 from ._plain import from_plain, to_plain
-from ._tables import TableCodec
+from ._tables import TableCodec, find_declared
+from ._texts import Texts
 
 Codec = ImageCodec | TableCodec
 
@@ -39,23 +42,28 @@ __all__ = [
     "Inputs",
     "LabelCodec",
     "Layout",
+    "NewTable",
     "Rows",
     "TableCodec",
     "TableLayout",
+    "Texts",
     "bytes_per_row",
     "column_names",
     "concatenate",
     "feature_names",
+    "find_declared",
     "find_missing",
     "from_plain",
     "is_frame",
     "is_missing",
+    "is_pandas",
     "like",
     "load_image_folder",
     "parse_numbers",
     "read_cells",
     "read_inputs",
     "read_labels",
+    "read_new_rows",
     "read_real_and_new",
     "read_rows",
     "split_columns",

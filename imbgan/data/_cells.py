@@ -1,7 +1,7 @@
 """Read one column of any dtype as positions in a list of its distinct values."""
 
 import datetime
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -123,5 +123,8 @@ def _reduce(column: Rows, present: np.ndarray, keys: np.ndarray) -> Cells:
 
 def _number_by_appearance(keys: np.ndarray) -> np.ndarray:
     seen: dict[Any, int] = {}
-    hashable = (key if isinstance(key, Hashable) else repr(key) for key in keys.tolist())
-    return np.fromiter((seen.setdefault(key, len(seen)) for key in hashable), int, len(keys))
+    return np.fromiter((seen.setdefault(key, len(seen)) for key in hashable(keys)), int, len(keys))
+
+
+def hashable(keys: np.ndarray) -> Iterator[Hashable]:
+    return (key if isinstance(key, Hashable) else repr(key) for key in keys.tolist())

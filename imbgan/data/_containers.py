@@ -184,6 +184,37 @@ def join_columns(columns: Sequence[Rows], template: Rows) -> Rows:
     return type(template)(columns) if is_polars(template) else np.stack(columns, axis=1)
 
 
+def cast(values: Rows, column: Rows) -> Rows:
+    """Give ``values`` the container, name and dtype of ``column``."""
+    if is_polars(column):
+        if not is_polars(values):
+            values = type(column)(values.tolist(), strict=False)
+        return values.cast(column.dtype).alias(column.name)
+    if is_polars(values):
+        values = np.array(values.to_list(), dtype=object)
+    if is_pandas(column):
+        return type(column)(values, name=column.name).astype(column.dtype)
+    return np.asarray(values).astype(column.dtype)
+
+
+def replace_cells(column: Rows, positions: np.ndarray, values: Rows) -> Rows:
+    """Return a column with ``values`` at ``positions``, and every other cell as it was."""
+    if not len(positions):
+        return column
+    is_whole = len(positions) == len(column) and type(values) is type(column)
+    if is_whole and not isinstance(column, np.ndarray):
+        # A column of nothing but gaps has no dtype of its own worth keeping.
+        return values.alias(column.name) if is_polars(column) else values
+    if is_pandas(column) and column.dtype.name == "category":
+        known = column.cat.categories
+        column = column.cat.add_categories([v for v in dict.fromkeys(values) if v not in known])
+    if isinstance(column, np.ndarray) and column.dtype.kind == "U":
+        column = column.astype(np.result_type(column, np.array(list(values), dtype=str)))
+    order = np.arange(len(column))
+    order[positions] = len(column) + np.arange(len(positions))
+    return take(concatenate([column, cast(values, column)]), order)
+
+
 def like(template: Rows, matrix: np.ndarray) -> Rows:
     """Give a numeric matrix the header and dtypes of ``template``."""
     if is_pandas(template):

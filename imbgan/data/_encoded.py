@@ -17,6 +17,11 @@ class TableLayout:
     def shape(self) -> tuple[int, ...]:
         return (self.n_numbers + sum(self.category_sizes),)
 
+    @property
+    def cell_sizes(self) -> tuple[int, ...]:
+        """How many values each of the user's cells takes."""
+        return (1,) * self.n_numbers + self.category_sizes
+
 
 @dataclass(frozen=True)
 class ImageLayout:
@@ -29,6 +34,10 @@ class ImageLayout:
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.channels, self.height, self.width)
+
+    @property
+    def cell_sizes(self) -> tuple[int, ...]:
+        return (1,) * (self.channels * self.height * self.width)
 
 
 Layout = TableLayout | ImageLayout

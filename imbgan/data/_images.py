@@ -13,6 +13,7 @@ from ._encoded import Encoded, ImageLayout
 
 MAX_GUESSED_CHANNELS = 4
 MAX_LEVELS = 32
+RANGE_MARGIN = 0.5
 CHUNK_VALUES = 2**20
 
 
@@ -82,7 +83,18 @@ class ImageCodec:
             raise ValueError("The images contain NaN or infinity. Fill those pixels first.")
         return Encoded.from_floats(torch.from_numpy(floats))
 
-    def decode(self, generated: Tensor, codes: np.ndarray, rng: np.random.Generator) -> Rows:
+    def check_range(self, rows: Rows) -> None:
+        """Refuse images on another scale, which decoding would clip to the seen range."""
+        pixels, low, high = self.view(rows), self.low.min(), self.high.max()
+        least, most, margin = float(pixels.min()), float(pixels.max()), RANGE_MARGIN * (high - low)
+        is_shrunk = 0 < most - least <= 1 and high - low > MAX_LEVELS  # 0-1 against 0-255
+        if least < low - margin or most > high + margin or is_shrunk:
+            raise ValueError(
+                f"X has pixels from {least:g} to {most:g}, but those seen in fit ran "
+                f"from {low:g} to {high:g}. Give both the same scale."
+            )
+
+    def decode(self, generated: Tensor, *_: object) -> Rows:
         middle, radius = self._middle_and_radius()
         images = generated.cpu().numpy() * radius + middle
         if len(self.levels):

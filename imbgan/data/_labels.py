@@ -25,6 +25,10 @@ class LabelCodec:
     def decode(self, codes: np.ndarray) -> Rows:
         return take(self.examples, codes)
 
+    def predictions(self, codes: np.ndarray) -> np.ndarray:
+        """Return what a classifier predicts: an array of labels, or of one-hot rows."""
+        return (np.asarray(self.examples) if self.is_one_hot else self.classes)[codes]
+
     def code_of(self, label: Any) -> int:
         known = self.classes.tolist()
         if label not in known:
@@ -101,7 +105,7 @@ def _refuse_missing(positions: np.ndarray) -> None:
     if n_missing := int((positions < 0).sum()):
         raise ValueError(
             f"y has {n_missing} rows with a missing label (NaN, None or a one-hot row of zeros). "
-            "Drop them, or give the sampler unlabeled=float('nan') to learn from them."
+            "Drop them, or set unlabeled=float('nan') to learn from them."
         )
 
 

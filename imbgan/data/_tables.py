@@ -38,9 +38,9 @@ class TableCodec:
         cls, rows: Rows, codes: np.ndarray, categorical_features: Any = "auto"
     ) -> tuple["TableCodec", Encoded]:
         names = column_names(rows)
-        declared = _find_declared(names, categorical_features)
+        declared = find_declared(names, categorical_features)
         cells = [
-            _read_column(column, names[j], j in declared)
+            read_column(column, names[j], j in declared)
             for j, column in enumerate(split_columns(rows))
         ]
         chosen = {j: _choose_codec(column, j in declared) for j, column in enumerate(cells)}
@@ -74,13 +74,13 @@ class TableCodec:
         donors = rng.integers(first, np.searchsorted(self.donor_classes, codes, side="right"))
         positions = dict.fromkeys(range(len(self.values)), np.zeros(len(codes), dtype=int))
         positions |= {j: donated[donors] for j, donated in self.donor_codes.items()}
-        for j, span in self._spans().items():
+        for j, span in self.spans().items():
             decoded = self.learned[j].decode(floats[:, span])
             positions[j] = np.where(positions[j] < 0, -1, decoded)
         columns = [take(seen, positions[j] % len(seen)) for j, seen in enumerate(self.values)]
         return join_columns(columns, self.template)
 
-    def _spans(self) -> dict[int, slice]:
+    def spans(self) -> dict[int, slice]:
         ends = np.cumsum([codec.width for codec in self.learned.values()])
         return {
             j: slice(end - codec.width, end)
@@ -90,14 +90,14 @@ class TableCodec:
     def _encode(self, cells: list[Cells], codes: np.ndarray) -> Encoded:
         floats = np.zeros((len(codes), *self.layout.shape), dtype=np.float32)
         observed = np.ones(floats.shape, dtype=bool)
-        for j, span in self._spans().items():
+        for j, span in self.spans().items():
             floats[:, span] = self.learned[j].encode(_fill_gaps(cells[j].codes, codes, seed=j))
             observed[:, span] = cells[j].codes[:, None] >= 0
         mask = None if observed.all() else torch.from_numpy(observed)
         return Encoded.from_floats(torch.from_numpy(floats), mask)
 
 
-def _read_column(column: Rows, name: Any, is_declared: bool) -> Cells:
+def read_column(column: Rows, name: Any, is_declared: bool) -> Cells:
     cells = read_cells(column)
     if cells.keys.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
@@ -132,7 +132,7 @@ def _fill_gaps(cell_codes: np.ndarray, classes: np.ndarray, seed: int) -> np.nda
     return filled
 
 
-def _find_declared(names: list[Any], categorical_features: Any) -> set[int]:
+def find_declared(names: list[Any], categorical_features: Any) -> set[int]:
     """Return the positions of the columns that the user calls categories."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop them.")

@@ -11,7 +11,7 @@ from ._noise import Noise
 
 N_QUANTILES = 256
 MAX_SKEW = 2.0
-SPIKE_SHARE = 0.5
+MOSTLY_ONE_VALUE = 0.5
 
 
 class ClassGaussians(nn.Module):
@@ -52,8 +52,8 @@ class ClassGaussians(nn.Module):
         )
 
 
-class ClassCopulas(nn.Module):
-    """Per-class Gaussians for table rows.
+class ClassMarginals(nn.Module):
+    """Turns standard normal scores into table rows with each class's own column distributions.
 
     A number that is far from normal within its class (skewed, two-valued or mostly one value)
     follows that class's own quantiles. A category's output is a score whose largest entry wins.
@@ -64,17 +64,17 @@ class ClassCopulas(nn.Module):
     quantiles: Tensor
     by_quantile: Tensor
 
-    def __init__(self, n_numbers: int, max_rank: int) -> None:
+    def __init__(self, n_numbers: int) -> None:
         super().__init__()
         self.n_numbers = n_numbers
-        self.scores = ClassGaussians(max_rank)
         for name in ("means", "spreads", "quantiles", "by_quantile"):
             self.register_buffer(name, torch.empty(0))
 
-    def fit(self, groups: Iterable[Tensor], noise: Noise) -> None:
+    def fit_columns(self, groups: Iterable[Tensor]) -> Iterable[Tensor]:
+        """Return each group's scores."""
         scores, *statistics = zip(*map(self._describe, groups), strict=True)
-        self.scores.fit(scores, noise)
         self.means, self.spreads, self.quantiles, self.by_quantile = map(torch.stack, statistics)
+        return scores
 
     def _describe(self, rows: Tensor) -> tuple[Tensor, ...]:
         numbers, shares = (
@@ -85,7 +85,7 @@ class ClassCopulas(nn.Module):
         below = torch.searchsorted(ordered, numbers)
         up_to = torch.searchsorted(ordered, numbers, right=True)
         skew = _standardize(numbers.T).pow(3).mean(0).abs()
-        by_quantile = (skew > MAX_SKEW) | ((up_to - below).amax(1) >= SPIKE_SHARE * len(rows))
+        by_quantile = (skew > MAX_SKEW) | ((up_to - below).amax(1) >= MOSTLY_ONE_VALUE * len(rows))
         ranks = torch.special.ndtri((below + up_to).float() / (2 * len(rows)))
         scores = torch.cat(
             [ranks.where(by_quantile[:, None], numbers).T, rows[:, self.n_numbers :]], 1
@@ -100,8 +100,7 @@ class ClassCopulas(nn.Module):
             by_quantile,
         )
 
-    def forward(self, labels: Tensor, noise: Noise) -> Tensor:
-        scores = self.scores.deviations(labels, noise)
+    def rows_at(self, scores: Tensor, labels: Tensor) -> Tensor:
         rows = self.means[labels] + self.spreads[labels] * scores
         levels = (torch.special.ndtr(scores[:, : self.n_numbers]) * N_QUANTILES).long()
         columns = torch.arange(self.n_numbers, device=labels.device)
@@ -110,6 +109,20 @@ class ClassCopulas(nn.Module):
             self.by_quantile[labels], rows[:, : self.n_numbers]
         )
         return rows
+
+
+class ClassCopulas(ClassMarginals):
+    """Per-class Gaussians for table rows: the class's marginals, and its scores' correlations."""
+
+    def __init__(self, n_numbers: int, max_rank: int) -> None:
+        super().__init__(n_numbers)
+        self.scores = ClassGaussians(max_rank)
+
+    def fit(self, groups: Iterable[Tensor], noise: Noise) -> None:
+        self.scores.fit(self.fit_columns(groups), noise)
+
+    def forward(self, labels: Tensor, noise: Noise) -> Tensor:
+        return self.rows_at(self.scores.deviations(labels, noise), labels)
 
 
 def _spread(rows: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -122,21 +123,31 @@ class ResidualImageGenerator(nn.Module):
 class MovedOutput(nn.Module):
     """Gives a trained generator's images small random moves, which it never sees in training."""
 
-    def __init__(self, generator: ImageGenerator | ResidualImageGenerator, strength: float) -> None:
+    def __init__(self, generator: Any, strength: float) -> None:
         super().__init__()
         self.generator, self.strength = generator, strength
 
     def start_from(self, groups: Iterable[Tensor], noise: Noise) -> None:
         self.generator.start_from(groups, noise)
 
+    def match(self, groups: Iterable[Tensor], noise: Noise) -> None:
+        """Pixels are left as the generator made them."""
+
     def forward(self, labels: Tensor, noise: Noise) -> Tensor:
         images = self.generator(labels, noise)
-        if self.training:
-            return images
-        # A spread of strengths serves both tightly aligned images and photographs.
-        return random_move(images, noise.uniform(len(images)) * MAX_STRENGTH * self.strength, noise)
+        return images if self.training else move_output(images, self.strength, noise)
+
+
+def move_output(images: Tensor, strength: float, noise: Noise) -> Tensor:
+    # A spread of strengths serves both tightly aligned images and photographs.
+    return random_move(images, noise.uniform(len(images)) * MAX_STRENGTH * strength, noise)
 
 
 def clip(images: Tensor) -> Tensor:
     """Clip to the pixel range; a pixel just outside keeps a gradient, so it can come back."""
     return straight_through(images.clamp(-1, 1), (images / 2).tanh() * 2)
+
+
+class Clip(nn.Module):
+    def forward(self, images: Tensor) -> Tensor:
+        return clip(images)

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ._noise import Noise
+
 
 def call_real(scores: Tensor) -> Tensor:
     """The loss of a player who wants these rows to be judged real."""
@@ -16,5 +18,19 @@ def call_fake(scores: Tensor) -> Tensor:
 
 def gradient_penalty(scores: Tensor, inputs: Tensor) -> Tensor:
     """The mean squared norm of each score's gradient in its own row (the R1 penalty)."""
-    (gradient,) = torch.autograd.grad(scores.sum(), inputs, create_graph=True)
-    return gradient.flatten(1).square().sum(1).mean()
+    return row_gradients(scores, inputs).square().sum(1).mean()
+
+
+def unit_gradient_penalty(scores: Tensor, inputs: Tensor) -> Tensor:
+    """WGAN-GP's penalty: the mean squared distance of that norm from 1."""
+    return (row_gradients(scores, inputs).norm(dim=1) - 1).square().mean()
+
+
+def row_gradients(scores: Tensor, inputs: Tensor) -> Tensor:
+    return torch.autograd.grad(scores.sum(), inputs, create_graph=True)[0].flatten(1)
+
+
+def between(real: Tensor, fake: Tensor, noise: Noise) -> Tensor:
+    """A uniform point on the line between each pair of rows, at which to take a gradient."""
+    shares = noise.uniform(len(real), *[1] * (real.ndim - 1))
+    return real.lerp(fake, shares).detach().requires_grad_()

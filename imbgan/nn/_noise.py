@@ -27,5 +27,8 @@ class Noise:
         large = torch.randint(2**62, limits.shape, generator=self.generator, device=self.device)
         return large % limits
 
+    def choice(self, limit: int, n_draws: int) -> Tensor:
+        return torch.randint(limit, (n_draws,), generator=self.generator, device=self.device)
+
     def _empty(self, shape: tuple[int, ...]) -> Tensor:
         return torch.empty(shape, dtype=torch.float32, device=self.device)

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from ..data import TableLayout
-from ._gaussians import ClassCopulas
+from ._gaussians import N_QUANTILES, ClassCopulas, ClassMarginals
 from ._layers import MLP, NEAR_ZERO, label_vector, straight_through
 from ._noise import Noise
 
 NOISE_SIZE = 32
+N_MATCHING_ROWS = 4 * N_QUANTILES
 MAX_RANK = 256
 # The game pulls a small class onto its few rows. One of this size keeps half of its correction.
 HALF_TRUST = 30
@@ -94,3 +95,41 @@ class ResidualTableGenerator(nn.Module):
         return self.harden(
             rows + (correction if self.training else correction * self.trust[labels, None])
         )
+
+
+class MatchedOutput(nn.Module):
+    """Gives each column of a trained generator's rows its class's own distribution, by rank.
+
+    A network that starts from nothing blurs spikes and narrows a small class. With this, it only
+    has to learn how the columns go together.
+    """
+
+    knots: Tensor
+
+    def __init__(self, generator: nn.Module, layout: TableLayout, is_matched: bool) -> None:
+        super().__init__()
+        self.generator, self.is_matched = generator, is_matched
+        self.marginals, self.harden = ClassMarginals(layout.n_numbers), HardCategories(layout)
+        self.register_buffer("knots", torch.empty(0))
+
+    def match(self, groups: Iterable[Tensor], noise: Noise) -> None:
+        if not self.is_matched:
+            return
+        self.marginals.fit_columns(groups)
+        every, knots = N_MATCHING_ROWS // N_QUANTILES, []
+        for code in range(len(self.marginals.means)):
+            rows = self.generator(torch.full((N_MATCHING_ROWS,), code, device=noise.device), noise)
+            knots.append(rows.sort(0).values[every::every].T)
+        self.knots = torch.stack(knots)
+
+    def forward(self, labels: Tensor, noise: Noise) -> Tensor:
+        rows = self.generator(labels, noise)
+        if self.training or not len(self.knots):
+            return self.harden(rows)
+        # A binary search, since searchsorted would need a copy of the class's knots for each row.
+        columns = torch.arange(rows.shape[1], device=rows.device)
+        levels, step = torch.zeros_like(rows, dtype=torch.long), N_QUANTILES
+        while step := step // 2:
+            levels += step * (rows > self.knots[labels[:, None], columns, levels + step - 1])
+        ranks = ((levels + noise.uniform(*rows.shape)) / N_QUANTILES).clamp(1e-4, 1 - 1e-4)
+        return self.harden(self.marginals.rows_at(torch.special.ndtri(ranks), labels))

@@ -27,8 +27,12 @@ def resample(images: Tensor, grid: Tensor, sharp: bool = False) -> Tensor:
     return F.grid_sample(images, grid, "nearest" if sharp else "bilinear", "reflection", False)
 
 
+def draw_move(n_images: int, strength: Tensor | float, noise: Noise) -> Tensor:
+    return torch.stack([noise.signed(n_images) * limit * strength for limit in SMALL_MOVE], 1)
+
+
 def random_move(images: Tensor, strength: Tensor | float, noise: Noise) -> Tensor:
-    move = torch.stack([noise.signed(len(images)) * limit * strength for limit in SMALL_MOVE], 1)
+    move = draw_move(len(images), strength, noise)
     return resample(images, affine_grid(move, *images.shape[2:]), sharp=True)
 
 

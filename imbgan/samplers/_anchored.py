@@ -3,41 +3,14 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from ..data import Encoded, Layout
-from ..nn import Backbone, Noise, Recipe, Variator, call_fake, call_real
+from ..data import Layout
+from ..nn import Backbone, Noise, Recipe, call_fake, call_real
 from ..training import Batch, Move, TrainingSet
-from ._base import GANSampler
 from ._class_head import Deal
 from ._mfcgan import MFCGame
-
-
-class AnchoredGenerator(nn.Module):
-    """Draws a real row of the class and varies it."""
-
-    anchors: Tensor
-    scale: Tensor
-    shift: Tensor
-    counts: Tensor
-
-    def __init__(self, variator: Variator) -> None:
-        super().__init__()
-        self.variator = variator
-        for name in ("anchors", "scale", "shift", "counts"):
-            self.register_buffer(name, torch.empty(0))
-
-    def keep_anchors(self, data: TrainingSet) -> None:
-        members = [data.members(code) for code in range(data.n_classes)]
-        self.anchors = data.encoded.stored[torch.cat(members)]
-        self.scale, self.shift = data.encoded.scale, data.encoded.shift
-        self.counts = data.counts.new_tensor([len(rows) for rows in members])
-        self.variator.start_from(self.anchors)
-
-    def forward(self, labels: Tensor, noise: Noise) -> Tensor:
-        starts = self.counts.cumsum(0) - self.counts
-        chosen = starts[labels] + noise.below(self.counts[labels])
-        return self.variator(Encoded(self.anchors, self.scale, self.shift)[chosen], noise)
+from ._varying import AnchoredGenerator, VaryingSampler
 
 
 @dataclass(frozen=True)
@@ -80,7 +53,7 @@ class AnchoredGame(MFCGame):
         return super().generator_loss(deal) + call_real(self.pair_critic(deal.pairs(deal.fake)))
 
 
-class AnchoredGANSampler(GANSampler):
+class AnchoredGANSampler(VaryingSampler):
     """Over-sample by varying real rows in ways learned from every class. Use it for images.
 
     The generator moves, bends and re-lights a real image of the class. It learns how far to go,
@@ -101,4 +74,4 @@ class AnchoredGANSampler(GANSampler):
     _game = AnchoredGame
 
     def _default_recipe(self, backbone: Backbone) -> Recipe:
-        return backbone.variator_recipe()
+        return backbone.recipe("variator")

@@ -1,10 +1,7 @@
 """The imbalanced-learn contract, written once for every GAN sampler."""
 
-import dataclasses
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from numbers import Integral, Real
+from collections.abc import Mapping, Sequence
+from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -13,40 +10,30 @@ import torch
 from imblearn.over_sampling.base import BaseOverSampler
 from imblearn.utils import check_sampling_strategy
 from joblib import Memory
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 
 from .. import _parameters as rules
 from .._torch_state import private_torch
 from ..data import (
-    Codec,
-    Encoded,
     Inputs,
     Rows,
     bytes_per_row,
     concatenate,
-    feature_names,
     is_missing,
     read_inputs,
     take,
-    usable_device,
 )
-from ..nn import Backbone, ConvBackbone, MLPBackbone, Recipe
-from ..training import Callback, Game, ProgressBar
-from ._files import read_sampler, write_sampler
+from ..nn import Backbone
+from ..training import Callback
+from ._estimator import GANEstimator
 from ._health import warn_of_small_classes
-from ._job import Job
 from ._model import Model
 
 MOST_COPIES = 0.9
 AMPLE_ROWS = 1000
+UNLABELED = rules.Rule("a single value", lambda value: np.isscalar(value) or is_missing(value))
 
 
-def _is_scalar(value: Any) -> bool:
-    return np.isscalar(value) or is_missing(value)
-
-
-class GANSampler(BaseOverSampler):
+class GANSampler(GANEstimator, BaseOverSampler):
     """Base class of the GAN samplers, whose parameters and methods they all share.
 
     Parameters
@@ -109,30 +96,13 @@ class GANSampler(BaseOverSampler):
         True at the rows that ``fit_resample`` added, copies included.
     """
 
-    _game: ClassVar[type[Game]]
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        "sampling_strategy": rules.one_of("auto", "minority", "not minority", "not majority", "all")
-        | rules.number("a ratio above 0 and at most 1", lambda value: 0 < value <= 1)
-        | rules.instance_of(dict, "a dict")
-        | rules.Rule("a callable", callable),
-        "categorical_features": rules.AUTO
-        | rules.Rule("a list of columns", lambda value: np.asarray(value, dtype=object).ndim == 1),
-        "unlabeled": rules.Rule("a single value", _is_scalar),
-        "backbone": rules.AUTO | rules.instance_of(Backbone, "an MLPBackbone or ConvBackbone"),
-        "n_steps": rules.AUTO | rules.COUNT,
-        "batch_size": rules.AUTO | rules.COUNT,
-        "learning_rate": rules.AUTO | rules.POSITIVE,
+        **GANEstimator._rules,
+        "sampling_strategy": rules.SAMPLING_STRATEGY,
+        "unlabeled": UNLABELED,
         "class_balance": rules.AUTO | rules.SHARE,
         "real_fraction": rules.AUTO | rules.SHARE,
         "max_output_gb": rules.POSITIVE,
-        "device": rules.DEVICE,
-        "n_threads": rules.NONE | rules.COUNT,
-        "memory": rules.NONE
-        | rules.instance_of(str | PathLike | Memory, "a path or joblib.Memory"),
-        "callbacks": rules.NONE
-        | rules.list_of(rules.instance_of(Callback, ""), "a list of imbgan.Callback objects"),
-        "verbose": rules.one_of("auto", True, False),
-        "random_state": rules.RANDOM_STATE,
     }
 
     def __init__(
@@ -155,31 +125,32 @@ class GANSampler(BaseOverSampler):
         verbose: bool | str = "auto",
         random_state: Any = None,
     ) -> None:
+        super().__init__(
+            categorical_features=categorical_features,
+            backbone=backbone,
+            n_steps=n_steps,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            device=device,
+            n_threads=n_threads,
+            memory=memory,
+            callbacks=callbacks,
+            verbose=verbose,
+            random_state=random_state,
+        )
         self.sampling_strategy = sampling_strategy
-        self.categorical_features = categorical_features
         self.unlabeled = unlabeled
-        self.backbone = backbone
-        self.n_steps = n_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
         self.class_balance = class_balance
         self.real_fraction = real_fraction
         self.max_output_gb = max_output_gb
-        self.device = device
-        self.n_threads = n_threads
-        self.memory = memory
-        self.callbacks = callbacks
-        self.verbose = verbose
-        self.random_state = random_state
-
-    def _default_recipe(self, backbone: Backbone) -> Recipe:
-        return backbone.recipe()
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the GAN, so that :meth:`sample` can be called."""
         with self._unchanged_on_failure():
             inputs = self._read(X, y)
-            self._train(inputs, *self._encode(inputs))
+            parts = self._encode(inputs)
+            warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=2)
+            self._train(inputs, *parts)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -220,79 +191,42 @@ class GANSampler(BaseOverSampler):
         """
         model = self._trained_model()
         if isinstance(counts, Integral):
-            counts = dict.fromkeys(self.classes_.tolist(), int(counts))
+            counts = dict.fromkeys(self.classes_[self._served_codes()].tolist(), int(counts))
         if not isinstance(counts, Mapping):
             raise TypeError(f"counts must be a dict from label to number of rows. Got {counts!r}.")
-        sizes = _check_sizes(counts, "counts")
+        sizes = rules.check_sizes(counts, "counts")
         asked = np.array([self._labels.code_of(label) for label in counts], dtype=np.int64)
+        if unserved := set(asked[np.flatnonzero(sizes)].tolist()) - set(self._served_codes()):
+            raise ValueError(
+                f"Class {self._labels.name_of(min(unserved))} needed no rows, so fit_resample "
+                "trained no generator for it. Call fit to train one for every class."
+            )
         self._check_output_size(sum(sizes))
-        if random_state is None:
-            self._n_draws += 1
-            random_state = [self._seed, self._n_draws]
         codes = asked.repeat(sizes)
-        rows = self._generate(model, codes, rules.resolve_seed(random_state))
+        rows = self._generate(model, codes, self._next_seed(random_state))
         labels = self._labels.container.wrap(self._labels.decode(codes))
         return self._container.wrap(concatenate([model.codec.template, *rows])), labels
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the trained sampler to one file, atomically.
-
-        The file holds real values from the training data, so guard it like that data.
-        ``callbacks`` and ``memory`` are not saved.
-        """
-        write_sampler(self, self._trained_model(), path)
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a file written by :meth:`save`, with torch's restricted loader.
-
-        ``GANSampler.load`` opens a sampler of any kind.
-        """
-        return read_sampler(cls, path)
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, including a backbone's as ``backbone__width``."""
-        is_auto = isinstance(params.get("backbone", self.backbone), str)
-        if is_auto and any(name.startswith("backbone__") for name in params):
-            raise ValueError(
-                "backbone='auto' has no settings. Pass backbone=MLPBackbone() for a table or "
-                "backbone=ConvBackbone() for images, and then set them."
-            )
-        return super().set_params(**params)
-
-    @contextmanager
-    def _unchanged_on_failure(self) -> Iterator[None]:
-        """Bad input or Ctrl-C must not cost the user an earlier fit."""
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
     def _read(self, X: Any, y: Any) -> Inputs:
         """Check everything that can be checked cheaply, and forget any earlier fit."""
-        rules.check_parameters(self, self._rules)
-        if isinstance(self.backbone, Backbone):
-            rules.check_parameters(self.backbone, self.backbone.rules)
-        rules.resolve_device(self.device)
+        self._check_parameters()
         inputs = read_inputs(X, y, self.unlabeled)
         labels = inputs.labels.classes[inputs.codes[inputs.labelled]]
         strategy = check_sampling_strategy(self.sampling_strategy, labels, "over-sampling")
-        sizes = _check_sizes(strategy, "sampling_strategy")
-        self._model: Model | None = None
-        self.history_: list[dict[str, Any]] = []
+        sizes = rules.check_sizes(strategy, "sampling_strategy")
+        self._begin_fit(inputs)
         self.__dict__.pop("synthetic_mask_", None)
-        self.__dict__.pop("feature_names_in_", None)
-        if (names := feature_names(inputs.X)) is not None:
-            self.feature_names_in_ = names
-        self.n_features_in_ = math.prod(inputs.X.shape[1:])
         self.classes_ = inputs.labels.classes
         self.sampling_strategy_ = dict(zip(strategy, sizes, strict=True))
-        self._labels, self._container = inputs.labels, inputs.container
-        self._row_bytes = bytes_per_row(inputs.X)
-        self._seed, self._n_draws = rules.resolve_seed(self.random_state), 0
+        self._container, self._row_bytes = inputs.container, bytes_per_row(inputs.X)
+        self._n_draws = 0
         return inputs
+
+    def _next_seed(self, random_state: Any) -> int:
+        if random_state is None:
+            self._n_draws += 1
+            random_state = [self._seed, self._n_draws]
+        return rules.resolve_seed(random_state)
 
     def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
         """Return the rows to add, in pieces, and their class codes."""
@@ -301,6 +235,8 @@ class GANSampler(BaseOverSampler):
         n_added = np.array([self.sampling_strategy_.get(label, 0) for label in self.classes_])
         if not n_added.any():
             return [], inputs.codes[:0]
+        warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
+        self._serve_only(np.flatnonzero(n_added).tolist())
         model = self._train(inputs, backbone, codec, encoded)
         n_copies = (n_added * self._real_fractions(backbone, inputs.counts)).astype(int)
         rng = np.random.default_rng(self._seed)
@@ -315,17 +251,8 @@ class GANSampler(BaseOverSampler):
         generated = self._generate(model, codes, rules.resolve_seed(rng))
         return [*generated, take(inputs.X, copied)], np.concatenate([codes, inputs.codes[copied]])
 
-    def _encode(self, inputs: Inputs) -> tuple[Backbone, Codec, Encoded]:
-        default = MLPBackbone() if len(inputs.X.shape) == 2 else ConvBackbone()
-        backbone = clone(self.backbone) if isinstance(self.backbone, Backbone) else default
-        codec, encoded = backbone.encode(inputs.X, inputs.codes, self.categorical_features)
-        return backbone, codec, encoded
-
-    def _recipe(self, backbone: Backbone) -> Recipe:
-        default = self._default_recipe(backbone)
-        given = {name: getattr(self, name) for name in vars(default)}
-        chosen = {name: np.asarray(v).item() for name, v in given.items() if v != "auto"}
-        return dataclasses.replace(default, **chosen)
+    def _serve_only(self, codes: list[int]) -> None:
+        """Hear which classes need rows. One GAN for all classes has no use for that."""
 
     def _real_fractions(self, backbone: Backbone, counts: np.ndarray) -> np.ndarray | float:
         fraction = self._recipe(backbone).real_fraction
@@ -334,40 +261,9 @@ class GANSampler(BaseOverSampler):
         # The more real rows a class has, the less a small generator adds to them.
         return fraction + (MOST_COPIES - fraction) * counts / (counts + AMPLE_ROWS)
 
-    def _train(self, inputs: Inputs, backbone: Backbone, codec: Codec, encoded: Encoded) -> Model:
-        warn_of_small_classes(inputs.labels, inputs.counts)
-        job = Job(
-            game=self._game,
-            backbone=backbone,
-            recipe=self._recipe(backbone),
-            codec=codec,
-            encoded=encoded,
-            container=inputs.container,
-            labels=inputs.labels,
-            codes=inputs.codes,
-            device=rules.resolve_device(self.device),
-            seed=self._seed,
-            is_seeded=self.random_state is not None,
-        )
-        callbacks = [*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)]
-        with private_torch(self.n_threads):
-            self._model = job.run(callbacks, self.memory)
-        self.history_ = self._model.history
-        return self._model
-
     def _generate(self, model: Model, codes: np.ndarray, seed: int) -> list[Rows]:
         with private_torch(self.n_threads):
-            device = rules.resolve_device(usable_device(str(self.device)))
-            return model.generate(codes, seed, device)
-
-    def _trained_model(self) -> Model:
-        model = getattr(self, "_model", None)
-        if model is None:
-            raise NotFittedError(
-                f"This {type(self).__name__} has no trained generator. Call fit first; "
-                "fit_resample does not train when it has no rows to add."
-            )
-        return model
+            return model.generate(codes, seed, self._device_at_hand())
 
     def _check_output_size(self, n_rows: int) -> None:
         if (size := n_rows * self._row_bytes / 1e9) > self.max_output_gb:
@@ -378,12 +274,5 @@ class GANSampler(BaseOverSampler):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = True
         return tags
-
-
-def _check_sizes(counts: Mapping[Any, Any], name: str) -> list[int]:
-    for size in counts.values():
-        if not isinstance(size, Real) or size % 1 != 0 or size < 0:
-            raise ValueError(f"{name} must give whole, non-negative numbers of rows. Got {size!r}.")
-    return [int(size) for size in counts.values()]

@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..data import Layout
-from ..nn import Backbone, Mirrored, Noise, call_fake, call_real, gradient_penalty
-from ..training import Batch, Game, Move, Stage, TrainingSet
-from ._symmetry import SymmetryJudge
+from ..nn import Noise, call_fake, call_real, gradient_penalty
+from ..training import Batch, Move, TrainingSet
+from ._mirrored import MirroredGame
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Deal:
     labels: Tensor
 
 
-class ClassHeadGame(Game):
+class ClassHeadGame(MirroredGame):
     """The discriminator gives a real-or-fake logit, then the logits of one softmax over slots.
 
     Slot k means "real, class k". Where there are two slots a class, K + k means "fake, class k".
@@ -35,15 +35,12 @@ class ClassHeadGame(Game):
     slots_per_class: ClassVar[int] = 2
     learns_from_unlabelled: ClassVar[bool] = True
 
-    def __init__(self, backbone: Backbone, layout: Layout, n_classes: int, noise: Noise) -> None:
-        super().__init__(backbone, layout, n_classes, noise)
-        self.generator = Mirrored(self.build_generator(layout, noise), backbone.mirror(layout))
-        n_out = 1 + self.slots_per_class * n_classes
-        self.discriminator = backbone.discriminator(layout, n_out, noise)
-        self.judge = SymmetryJudge(backbone, layout, self.generator.mirror, noise)
-
     def build_generator(self, layout: Layout, noise: Noise) -> Any:
         return self.backbone.generator(layout, self.n_classes, noise)
+
+    def build_critics(self, layout: Layout, noise: Noise) -> None:
+        n_out = 1 + self.slots_per_class * self.n_classes
+        self.discriminator = self.backbone.discriminator(layout, n_out, noise)
 
     @abstractmethod
     def discriminator_target(self, labels: Tensor) -> Tensor:
@@ -56,9 +53,6 @@ class ClassHeadGame(Game):
     def prepare(self, data: TrainingSet, noise: Noise) -> None:
         n_groups = len(data.sizes) if self.learns_from_unlabelled else self.n_classes
         self.generator.source.start_from(map(data.group, range(n_groups)), noise)
-
-    def stages(self, n_steps: int) -> list[Stage]:
-        return [*self.judge.stages(n_steps), Stage("adversarial", n_steps, self.deal, self.moves())]
 
     def moves(self) -> list[Move]:
         return [

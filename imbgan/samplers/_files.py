@@ -15,7 +15,7 @@ from ._model import Model
 FORMAT = "imbgan sampler"
 VERSION = 1
 BACKBONES = {"MLPBackbone": MLPBackbone, "ConvBackbone": ConvBackbone}
-# Names in the file, and the sampler attributes that they fill.
+# Names in the file, and the attributes that they fill.
 FITTED = {
     "sampling_strategy": "sampling_strategy_",
     "classes": "classes_",
@@ -28,26 +28,30 @@ FITTED = {
     "row_bytes": "_row_bytes",
     "seed": "_seed",
     "n_draws": "_n_draws",
+    "trained_codes": "_trained_codes",
+    "categorical": "_categorical",
 }
 
 
-def write_sampler(sampler: Any, model: Model, path: str | PathLike[str]) -> None:
-    fitted = {key: getattr(sampler, name) for key, name in FITTED.items() if hasattr(sampler, name)}
+def write_estimator(estimator: Any, model: Model, path: str | PathLike[str]) -> None:
+    fitted = {
+        key: getattr(estimator, name) for key, name in FITTED.items() if hasattr(estimator, name)
+    }
     content = {
         "format": FORMAT,
         "version": VERSION,
-        "sampler": type(sampler).__name__,
-        "parameters": to_plain(_describe_parameters(sampler)),
+        "sampler": type(estimator).__name__,
+        "parameters": to_plain(_describe_parameters(estimator)),
         "backbone": to_plain(_describe_backbone(model.backbone)),
         "codec": to_plain(model.codec),
         "fitted": to_plain(fitted),
         "generator": dict(model.generator.state_dict()),
     }
-    _rebuild(type(sampler), content)  # never write a file that would not load
+    _rebuild(type(estimator), content)  # never write a file that would not load
     write_archive(content, Path(path))
 
 
-def read_sampler(base: Any, path: str | PathLike[str]) -> Any:
+def read_estimator(base: Any, path: str | PathLike[str]) -> Any:
     content = read_archive(Path(path))
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"{path} is a torch file, but not a saved imbgan sampler.")
@@ -69,16 +73,16 @@ def _family(kind: Any) -> list[type]:
     return [kind, *(member for child in kind.__subclasses__() for member in _family(child))]
 
 
-def _describe_parameters(sampler: Any) -> dict[str, Any]:
-    parameters = sampler.get_params(deep=False)
+def _describe_parameters(estimator: Any) -> dict[str, Any]:
+    parameters = estimator.get_params(deep=False)
     # A cache is unpickled when it is used, so a file must not be able to point at one.
     del parameters["callbacks"], parameters["memory"]
-    parameters["device"] = str(sampler.device)
-    if isinstance(sampler.backbone, Backbone):
-        parameters["backbone"] = _describe_backbone(sampler.backbone)
-    if callable(sampler.sampling_strategy):
+    parameters["device"] = str(estimator.device)
+    if isinstance(estimator.backbone, Backbone):
+        parameters["backbone"] = _describe_backbone(estimator.backbone)
+    if callable(parameters.get("sampling_strategy")):
         parameters["sampling_strategy"] = "auto"
-    if isinstance(sampler.random_state, np.random.RandomState | np.random.Generator):
+    if isinstance(estimator.random_state, np.random.RandomState | np.random.Generator):
         parameters["random_state"] = None
     return parameters
 
@@ -97,16 +101,17 @@ def _rebuild(kind: Any, content: dict[str, Any]) -> Any:
     parameters = from_plain(content["parameters"]) | {"callbacks": None, "memory": None}
     if parameters["backbone"] != "auto":
         parameters["backbone"] = _build_backbone(parameters["backbone"])
-    sampler = kind(**parameters)
+    estimator = kind(**parameters)
     for key, value in from_plain(content["fitted"]).items():
-        setattr(sampler, FITTED[key], value)
+        setattr(estimator, FITTED[key], value)
     backbone, codec = _build_backbone(from_plain(content["backbone"])), from_plain(content["codec"])
-    generator = kind._game(backbone, codec.layout, len(sampler.classes_), Noise(0)).generator
+    n_classes = len(estimator._labels.classes)
+    generator = estimator._game_maker()(backbone, codec.layout, n_classes, Noise(0)).generator
     _fill(generator, content["generator"])
-    sampler._model = Model(
-        generator.requires_grad_(False).eval(), backbone, codec, sampler.history_
+    estimator._model = Model(
+        generator.requires_grad_(False).eval(), backbone, codec, estimator.history_
     )
-    return sampler
+    return estimator
 
 
 def _fill(module: nn.Module, state: dict[str, Tensor]) -> None:

@@ -26,22 +26,24 @@ class GeneratorWarning(UserWarning):
     """The generator has collapsed, or does not resemble the data, for some class."""
 
 
-def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray) -> None:
+def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: int) -> None:
     if small := np.flatnonzero(counts <= TINY_CLASS).tolist():
         sizes = ", ".join(f"class {labels.name_of(k)} has only {counts[k]} row(s)" for k in small)
         warnings.warn(
             f"Too few rows to learn much from: {sizes}. Added rows will stay close to those.",
             SmallClassWarning,
-            stacklevel=5,
+            stacklevel=stacklevel + 1,
         )
 
 
-def warn_of_failed_classes(generator: nn.Module, data: TrainingSet, labels: LabelCodec) -> None:
+def warn_of_failed_classes(
+    generator: nn.Module, data: TrainingSet, labels: LabelCodec, codes: list[int]
+) -> None:
     """Compare the mean and spread of each class's generated rows with its real ones."""
     noise = Noise(0, data.order.device)
     overall = data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0).sum()
     collapsed, astray = [], []
-    for code in range(data.n_classes):
+    for code in codes:
         real = data.group(code, max_values=2**19).flatten(1)
         asked = torch.full((N_PROBES,), code, device=noise.device)
         fake = draw(generator, asked, noise).flatten(1)

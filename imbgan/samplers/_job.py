@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from ._model import Model, generate
 
 @dataclass(frozen=True)
 class Job:
-    game: type[Game]
+    game: Callable[..., Game]
     backbone: Backbone
     recipe: Recipe
     codec: Codec
@@ -29,6 +29,7 @@ class Job:
     container: Container
     labels: LabelCodec
     codes: np.ndarray
+    served: list[int]  # the classes that the generator is to make
     device: torch.device
     seed: int
     is_seeded: bool
@@ -61,13 +62,15 @@ class Job:
                 memory = joblib.Memory(memory, verbose=0)
             cached = memory.cache(_train_once, ignore=["train"])
             generator, history = cached(self.key, functools.partial(self._train, data, callbacks))
-        # Training mode leaves out the random output moves, which would hide a collapse.
-        warn_of_failed_classes(generator.to(self.device).train(), data, self.labels)
+        # Training mode leaves out the aids at the output, which would hide a collapse.
+        warn_of_failed_classes(generator.to(self.device).train(), data, self.labels, self.served)
         return Model(generator.cpu().eval(), self.backbone, self.codec, history)
 
     def preview(self, generator: nn.Module, n_rows: int) -> tuple[Any, Any]:
-        codes = np.arange(len(self.labels.classes)).repeat(n_rows)
-        rows = concatenate(list(generate(generator, self.codec, codes, 0, self.device)))
+        codes = np.array(self.served, dtype=int).repeat(n_rows)
+        rows = concatenate(
+            [self.codec.template, *generate(generator, self.codec, codes, 0, self.device)]
+        )
         return self.container.wrap(rows), self.labels.container.wrap(self.labels.decode(codes))
 
     def _train(

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,26 +26,33 @@ class Model:
     history: list[dict[str, Any]]
 
     def generate(self, codes: np.ndarray, seed: int, device: torch.device) -> list[Rows]:
-        on_cpu = device.type == "cpu"
-        generator = self.generator if on_cpu else copy.deepcopy(self.generator).to(device)
-        return list(generate(generator, self.codec, codes, seed, device))
+        return generate(self.generator_on(device), self.codec, codes, seed, device)
+
+    def generator_on(self, device: torch.device) -> Any:
+        return self.generator if device.type == "cpu" else copy.deepcopy(self.generator).to(device)
 
 
 def generate(
     generator: nn.Module, codec: Codec, codes: np.ndarray, seed: int, device: torch.device
-) -> Iterator[Rows]:
-    """Yield one generated row for each class code, in chunks."""
+) -> list[Rows]:
+    """Return one generated row for each class code, in chunks."""
     noise, rng = Noise(seed, device), np.random.default_rng(seed)
+    return [
+        codec.decode(draw(generator, torch.tensor(chunk, device=device), noise), chunk, rng)
+        for chunk in in_chunks(codes, codec)
+    ]
+
+
+def in_chunks(values: np.ndarray, codec: Codec) -> list[np.ndarray]:
+    """Split one value for each row into as many as the networks should take at once."""
     fitting = CHUNK_VALUES // math.prod(codec.layout.shape)
     size = min(CHUNK_ROWS, max(codec.min_chunk_rows, fitting))
-    for start in range(0, len(codes), size):
-        chunk = codes[start : start + size]
-        yield codec.decode(draw(generator, torch.tensor(chunk, device=device), noise), chunk, rng)
+    return [values[start : start + size] for start in range(0, len(values), size)]
 
 
-def draw(generator: nn.Module, labels: Tensor, noise: Noise) -> Tensor:
+def draw(generator: Callable[[Tensor, Noise], Tensor], inputs: Tensor, noise: Noise) -> Tensor:
     with torch.no_grad():
-        rows = generator(labels, noise)
+        rows = generator(inputs, noise)
     if not rows.isfinite().all():
         raise FloatingPointError("The generator made non-finite values. Lower learning_rate.")
     return rows

@@ -24,7 +24,7 @@ MIN_COMBINATION_ROWS = 10
 MAX_COMBINATIONS = 50
 MAX_ROWS = 10**7
 RULES = {
-    "sampler": rules.Rule("an over-sampler", lambda value: hasattr(value, "fit_resample")),
+    "sampler": rules.having("fit_resample", "an over-sampler"),
     "sampling_strategy": rules.AUTO | rules.instance_of(dict, "a dict"),
     "random_state": rules.RANDOM_STATE,
 }

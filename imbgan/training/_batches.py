@@ -56,6 +56,10 @@ class TrainingSet:
             labels = torch.cat([labels, torch.full_like(labels, self.n_classes)])
         return self._gather(labels, noise.below(self.counts[labels]), n_rows)
 
+    def draw_class(self, code: int, n_rows: int, noise: Noise) -> Batch:
+        labels = self.order.new_full((n_rows,), code)
+        return self._gather(labels, noise.below(self.counts[labels]), n_rows)
+
     def classmates(self, batch: Batch, noise: Noise) -> Batch:
         """Draw another row of each row's class: never the same one, unless it is alone."""
         counts = self.counts[batch.labels]

@@ -58,3 +58,6 @@ class Game(nn.Module, ABC):
 
     @abstractmethod
     def stages(self, n_steps: int) -> Sequence[Stage]: ...
+
+    def polish(self, averaged: Any, data: TrainingSet, noise: Noise) -> None:
+        """Adjust the averaged generator, after the last step."""

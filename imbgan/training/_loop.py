@@ -74,6 +74,8 @@ class Training:
                     self._play_and_record(stage, min(REPORT_EVERY, end - self.step))
                     if self.step == end and stage.conclude:
                         stage.conclude(self.data)
+                    if self.step == self.n_steps:
+                        self.game.polish(self.generator, self.data, self.noise)
                     for callback in callbacks:
                         callback.on_report(self)
         finally:

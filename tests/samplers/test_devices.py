@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+import torch.fx.experimental._config
 
 from imbgan import Callback, ConvBackbone, MLPBackbone
 from imbgan.data import read_inputs
@@ -24,7 +25,9 @@ def test_steps_stay_on_the_device(make, data, kind, gaussian_start):
     y[:5] = -1
     inputs, backbone = read_inputs(X, y, -1), kind(gaussian_start=gaussian_start)
     codec, encoded = backbone.encode(inputs.X, inputs.codes, "auto")
-    game = type(make())._game(backbone, codec.layout, 2, Noise(0))
+    sampler = make()
+    sampler._begin_fit(inputs)
+    game = sampler._game_maker()(backbone, codec.layout, 2, Noise(0))
     game.prepare(TrainingSet(encoded, inputs.codes, 2, 1.0, torch.device("cpu")), Noise(0))
     game.to("meta")
     rows, noise = TrainingSet(encoded, inputs.codes, 2, 1.0, torch.device("meta")), Noise(0, "meta")
@@ -32,7 +35,9 @@ def test_steps_stay_on_the_device(make, data, kind, gaussian_start):
         for move in stage.moves:
             move.loss(stage.deal(rows.draw(4, noise), rows, noise)).backward()
             assert all(weight.grad.is_meta for weight in move.player.parameters())
-    assert game.generator.eval()(rows.draw(4, noise).labels[:4], noise).is_meta
+    # Generated rows go to the host anyway, so generating may ask which rows a class has.
+    with torch.fx.experimental._config.patch(meta_nonzero_assume_all_nonzero=True):
+        assert game.generator.eval()(rows.draw(4, noise).labels[:4], noise).is_meta
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")

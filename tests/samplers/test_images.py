@@ -9,7 +9,7 @@ from PIL import Image
 
 from imbgan import ConvBackbone, MLPBackbone
 
-from support import NeverTrains, images
+from support import NeverTrains, images, steps_to_learn
 
 
 @pytest.mark.parametrize("gaussian_start", [True, False])
@@ -39,7 +39,7 @@ def test_shape_is_kept(make, shape, gaussian_start):
 def test_dtype_and_range_are_kept(make, convert):
     X, y = images()
     X = convert(X)
-    X_res, _ = make(real_fraction=0).fit_resample(X, y)
+    X_res, _ = make(real_fraction=0, n_steps=steps_to_learn(make)).fit_resample(X, y)
     assert X_res.dtype == X.dtype
     assert (X_res.min(), X_res.max()) == (X.min(), X.max())
     place = (X_res.astype(float) - float(X.min())) / (float(X.max()) - float(X.min()))

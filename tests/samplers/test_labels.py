@@ -8,7 +8,7 @@ from scipy import sparse
 
 from imbgan import SmallClassWarning
 
-from support import NeverTrains, images, table
+from support import NeverTrains, images, steps_to_learn, table
 
 NAMES = np.array(["fine", "fraud"])
 FORMS = {
@@ -54,8 +54,9 @@ def test_form_is_kept_and_changes_nothing(make, form):
 def test_a_tiny_class_works_with_one_warning(make, data, count):
     X, y = data(counts=(30, 10, count))
     with pytest.warns(SmallClassWarning, match=f"class 'c' has only {count} row") as caught:
-        _, y_res = make().fit_resample(X, np.array(list("abc"))[y])
+        _, y_res = make(n_steps=steps_to_learn(make)).fit_resample(X, np.array(list("abc"))[y])
     assert len(caught) == 1
+    assert caught[0].filename == __file__
     assert np.unique(y_res, return_counts=True)[1].tolist() == [30, 30, 30]
 
 

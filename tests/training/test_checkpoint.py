@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 import torch
 
-from imbgan import AnchoredGANSampler, Callback, Checkpoint, MFCGANSampler, SampleRecorder
+from imbgan import (
+    AnchoredGANSampler,
+    BAGANSampler,
+    Callback,
+    Checkpoint,
+    MFCGANSampler,
+    SampleRecorder,
+)
 
 from support import images, quick, table
 
@@ -41,7 +48,7 @@ class Watch(Callback):
 
 def interrupt(sampler, data, checkpoint, step):
     with pytest.raises(KeyboardInterrupt):
-        sampler.set_params(callbacks=[checkpoint, Watch(step)]).fit(*data)
+        sampler.set_params(callbacks=[checkpoint, Watch(step)]).fit_resample(*data)
 
 
 def resume(sampler, data, checkpoint):
@@ -108,9 +115,20 @@ def test_only_the_same_fit_resumes(tmp_path):
 def test_recording_samples_does_not_change_the_fit(make):
     X, y = images()
     recorder = SampleRecorder(every=50, n_rows=3)
-    rows = make(n_steps=60, callbacks=[recorder]).fit_resample(X, y + 5)[0]
-    assert np.array_equal(rows, make(n_steps=60).fit_resample(X, y + 5)[0])
-    assert list(recorder.samples_) == [0, 50, 60]
-    X_new, y_new = recorder.samples_[60]
+    watched, alone = (make(n_steps=60, callbacks=c).fit(X, y + 5) for c in ([recorder], None))
+    assert np.array_equal(watched.sample(9)[0], alone.sample(9)[0])
+    steps = list(recorder.samples_)
+    assert (steps[:2], steps[-1]) == ([0, 50], watched.history_[-1]["step"])
+    X_new, y_new = recorder.samples_[steps[-1]]
     assert (X_new.shape, X_new.dtype, y_new.tolist()) == ((6, 8, 8), X.dtype, [5, 5, 5, 6, 6, 6])
     assert not np.array_equal(X_new, recorder.samples_[0][0])
+
+
+@pytest.mark.parametrize("step", [25, 60, 85])
+def test_bagan_resumes_before_at_and_after_its_hand_over(tmp_path, step):
+    checkpoint, sampler = Checkpoint(tmp_path, every=1), quick(BAGANSampler, n_steps=30)
+    unbroken = sampler.fit_resample(*table())[0]
+    interrupt(sampler, table(), checkpoint, step)
+    began_at, rows = resume(sampler, table(), checkpoint)
+    assert began_at == step
+    assert np.array_equal(rows, unbroken)

@@ -1,7 +1,4 @@
-"""Networks that turn a real row and noise into a variant of that row.
-
-They see no label, so what the common classes teach them carries over to the rare ones.
-"""
+"""Variators for images."""
 
 from collections.abc import Sequence
 
@@ -9,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import SPIKE_SHARE, ImageLayout, TableLayout
-from ._image_networks import clip
-from ._layers import MLP, NEAR_ZERO
-from ._noise import Noise
-from ._table_networks import HardCategories
-from ._warps import SMALL_MOVE, affine_grid, resample, shift_within_pixel
+from ...data import ImageLayout
+from .._image_networks import CODE_SIZE, Decoder, Encoder, Pyramid, clip, move_output
+from .._layers import Linear
+from .._noise import Noise
+from .._warps import SMALL_MOVE, affine_grid, draw_move, resample, shift_within_pixel
+from ._base import Variator
 
 BEND_SIDE = 6
 LIGHT_SIDE = 4
@@ -23,19 +20,10 @@ MAX_MOVE = 2.5  # times SMALL_MOVE
 MAX_BEND = 0.15
 MAX_TONE = 1.0
 MAX_TINT = 0.4
+MAX_REDRAWN_BEND = 0.1
+MAX_RETOUCH = 0.2  # of the contrast around a pixel
 # Lets Adam cross a spread's whole range within a few hundred steps.
 SPREAD_SPEED = 20
-
-
-class Variator(nn.Module):
-    """``variator(rows, noise)`` returns one variant of each row."""
-
-    def start_from(self, anchors: Tensor) -> None:
-        """Take what is needed from the stored rows, before training."""
-
-    def pass_through(self, rows: Tensor, noise: Noise) -> Tensor:
-        """Give real rows any side effect of ``forward``, so that critics cannot go by it."""
-        return rows
 
 
 class ImageVariator(Variator):
@@ -93,29 +81,43 @@ def _smooth(knots: Tensor, side: int, size: Sequence[int]) -> Tensor:
     return F.interpolate(coarse, size, mode="bilinear", align_corners=True)
 
 
-class TableVariator(Variator):
-    """Adds learned noise, and an MLP's correction, to a row.
+class ImageRedrawer(Variator):
+    """A U-Net from an image and noise to another image."""
 
-    A cell at its column's spike, such as an amount of zero, stays there.
+    def __init__(self, layout: ImageLayout, width: int, strength: float, noise: Noise) -> None:
+        super().__init__()
+        self.strength, pyramid = strength, Pyramid(layout, width)
+        self.encoder = Encoder(pyramid, CODE_SIZE, noise)
+        self.decoder = Decoder(pyramid, 2 * CODE_SIZE, noise)
+
+    def forward(self, images: Tensor, noise: Noise) -> Tensor:
+        code, maps = self.encoder.features(images)
+        drawn = self.decoder(torch.cat([code, noise.normal(*code.shape)], 1), maps).tanh()
+        return drawn if self.training else move_output(drawn, self.strength, noise)
+
+
+class BoundedImageRedrawer(ImageRedrawer):
+    """A U-Net that only bends an image and retouches its edges, each with a mean of zero.
+
+    On a short budget a free U-Net wipes out its input before the critic has learned what a pair
+    is, and a bounded one with any bias pulls every image the same way.
     """
 
-    spikes: Tensor
+    def __init__(self, layout: ImageLayout, width: int, strength: float, noise: Noise) -> None:
+        super().__init__(layout, width, strength, noise)
+        self.bender = Linear(CODE_SIZE, 2 * BEND_SIDE**2, noise, gain=0.5)
 
-    def __init__(self, layout: TableLayout, hidden: Sequence[int], noise: Noise) -> None:
-        super().__init__()
-        (width,) = layout.shape
-        self.network = MLP([2 * width, *hidden, width], noise, NEAR_ZERO)
-        self.spread = nn.Parameter(torch.full((width,), 0.3, dtype=torch.float32))
-        self.harden = HardCategories(layout)
-        self.register_buffer("spikes", torch.empty(0))
+    def forward(self, images: Tensor, noise: Noise) -> Tensor:
+        code, maps = self.encoder.features(images)
+        z = noise.normal(*code.shape)
+        drawn = self.decoder(torch.cat([code, z], 1), maps).tanh() * noise.signed(len(z), 1, 1, 1)
+        edges = F.max_pool2d(images, 3, 1, 1) + F.max_pool2d(-images, 3, 1, 1)
+        knots = self.bender(z * code.sigmoid()).tanh() * noise.signed(len(z), 1).sign()
+        # Bending and moving in one pass keeps thin lines whole.
+        size, strength = images.shape[2:], 0 if self.training else self.strength
+        grid = affine_grid(draw_move(len(z), strength, noise), *size)
+        grid = grid + _smooth(MAX_REDRAWN_BEND * knots, BEND_SIDE, size).permute(0, 2, 3, 1)
+        return clip(resample(images + MAX_RETOUCH * edges * drawn, grid, not self.training))
 
-    def start_from(self, anchors: Tensor) -> None:
-        modes = anchors.mode(0).values
-        is_spike = (anchors == modes).float().mean(0) > SPIKE_SHARE
-        is_spike[self.harden.n_numbers :] = False
-        self.spikes = modes.where(is_spike, torch.inf)
-
-    def forward(self, rows: Tensor, noise: Noise) -> Tensor:
-        z = noise.normal(*rows.shape)
-        change = self.spread * z + self.network(torch.cat([rows, z], 1))
-        return self.harden(rows + change * (rows != self.spikes))
+    def pass_through(self, rows: Tensor, noise: Noise) -> Tensor:
+        return shift_within_pixel(rows, noise)

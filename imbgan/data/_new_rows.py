@@ -1,0 +1,173 @@
+"""Rows that a fitted codec has not seen: read them for the networks, and write results back."""
+
+import dataclasses
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ._cells import Cells, hashable, parse_numbers, read_cells
+from ._columns import NumberColumn
+from ._containers import (
+    Rows,
+    cast,
+    column_names,
+    is_frame,
+    join_columns,
+    replace_cells,
+    split_columns,
+    take,
+)
+from ._encoded import Encoded
+from ._images import ImageCodec
+from ._tables import TableCodec, read_column
+
+
+def read_new_rows(codec: ImageCodec | TableCodec, rows: Rows) -> "NewImages | NewTable":
+    return NewImages(codec, rows) if isinstance(codec, ImageCodec) else NewTable(codec, rows)
+
+
+class NewImages:
+    def __init__(self, codec: ImageCodec, rows: Rows) -> None:
+        self.encoded = codec.encode(rows)
+        codec.check_range(rows)
+        self.codec = dataclasses.replace(codec, template=take(rows, np.arange(0)))
+
+    def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
+        return self.codec.decode(generated)
+
+
+@dataclass(frozen=True)
+class NewColumn:
+    seen: Cells  # the column's values in fit
+    is_gap: np.ndarray
+    is_known: np.ndarray  # False at gaps, and at categories that the fit never saw
+
+
+class NewTable:
+    """Cells that are not known are 0 in ``encoded``, which is the mean of a number."""
+
+    def __init__(self, codec: TableCodec, rows: Rows) -> None:
+        check_columns(rows, codec.template)
+        self.codec, self.rows, self.spans = codec, rows, codec.spans()
+        floats = np.zeros((len(rows), *codec.layout.shape), dtype=np.float32)
+        self.columns = [
+            self._read(j, column, name, floats)
+            for j, (name, column) in enumerate(
+                zip(column_names(rows), split_columns(rows), strict=True)
+            )
+        ]
+        observed = np.ones(floats.shape, dtype=bool)
+        for j, span in self.spans.items():
+            observed[:, span] = self.columns[j].is_known[:, None]
+        self.encoded = Encoded.from_floats(torch.from_numpy(floats), torch.from_numpy(observed))
+
+    def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
+        """Return the rows at ``positions``, with generated values in their known cells."""
+        columns, floats = split_columns(take(self.rows, positions)), generated.cpu().numpy()
+        for j in self.spans:
+            known = np.flatnonzero(self.columns[j].is_known[positions])
+            columns[j] = replace_cells(columns[j], known, self._nearest(j, floats[known]))
+        return join_columns(columns, self.rows)
+
+    def filled(self, floats: np.ndarray, categorical: Collection[int]) -> Rows:
+        """Return the rows with their gaps filled. Identifiers and free text keep theirs."""
+        columns = split_columns(take(self.rows, np.arange(len(self.rows))))
+        for j, column in enumerate(self.columns):
+            gaps, keys = np.flatnonzero(column.is_gap), column.seen.keys
+            holds_floats = j not in categorical and _holds_floats(columns[j], self.codec.values[j])
+            if j in self.spans and holds_floats and _is_amount(column.seen):
+                grid = self.codec.learned[j].grid  # type: ignore[union-attr]
+                values = np.interp(floats[gaps, self.spans[j].start], grid, keys.astype(float))
+            elif j in self.spans:
+                values = self._nearest(j, floats[gaps])
+            elif len(keys) == 1:
+                values = take(self.codec.values[j], np.zeros_like(gaps))
+            elif not len(keys) and holds_floats:
+                values = np.zeros(len(gaps))
+            else:
+                continue
+            columns[j] = replace_cells(columns[j], gaps, values)
+        return join_columns(columns, self.rows)
+
+    def _nearest(self, j: int, floats: np.ndarray) -> Rows:
+        return take(self.codec.values[j], self.codec.learned[j].decode(floats[:, self.spans[j]]))
+
+    def _read(self, j: int, column: Rows, name: Any, floats: np.ndarray) -> NewColumn:
+        learned, seen = self.codec.learned.get(j), read_cells(self.codec.values[j])
+        cells = read_column(column, name, is_declared=True)
+        is_gap = cells.codes < 0
+        if learned is None or is_gap.all():
+            return NewColumn(parse_numbers(seen), is_gap, np.zeros_like(is_gap))
+        if _is_time(seen.values) or _is_time(column):
+            cells = _read_times(column, seen, name)
+        if isinstance(learned, NumberColumn) and (seen.is_numeric or len(learned.grid) > 2):
+            seen = parse_numbers(seen)
+            numbers, known = _as_numbers(cells, seen, name)
+            is_gap |= np.isnan(numbers)[cells.codes]
+            placed = np.interp(numbers, known, learned.grid)
+            floats[~is_gap, self.spans[j].start] = placed[cells.codes[~is_gap]]
+            return NewColumn(seen, is_gap, ~is_gap)
+        codes = _find_categories(cells, seen)
+        floats[codes >= 0, self.spans[j]] = learned.encode(codes[codes >= 0])
+        return NewColumn(seen, is_gap, codes >= 0)
+
+
+def check_columns(rows: Rows, template: Rows) -> None:
+    if rows.shape[1:] != template.shape[1:]:
+        raise ValueError(
+            f"X has rows of shape {rows.shape[1:]}, but those seen in fit had shape "
+            f"{template.shape[1:]}."
+        )
+    if is_frame(rows) and is_frame(template) and column_names(rows) != column_names(template):
+        raise ValueError(
+            f"X must have the columns seen in fit, in the same order: {column_names(template)}."
+        )
+
+
+def _is_time(column: Rows) -> bool:
+    """Times are read as whole numbers, whose unit follows the dtype."""
+    return str(column.dtype).lower().startswith(("date", "time", "duration", "period"))
+
+
+def _holds_floats(column: Rows, seen: Rows) -> bool:
+    """A column of objects, as in a list of mixed rows, is judged by its values in fit."""
+    if str(column.dtype) == "object":
+        return any(isinstance(value, float | np.floating) and value == value for value in seen)
+    return str(column.dtype).lower().startswith(("float", "double"))
+
+
+def _is_amount(seen: Cells) -> bool:
+    return seen.is_numeric and not _is_time(seen.values)
+
+
+def _find_categories(cells: Cells, seen: Cells) -> np.ndarray:
+    places = {key: place for place, key in enumerate(hashable(seen.keys))}
+    return np.array([*(places.get(key, -1) for key in hashable(cells.keys)), -1])[cells.codes]
+
+
+def _read_times(column: Rows, seen: Cells, name: Any) -> Cells:
+    if _is_time(column) and _is_time(seen.values):
+        return read_cells(cast(column, seen.values))
+    raise ValueError(
+        f"Column {name!r} had dtype {seen.values.dtype} in fit, but now has {column.dtype}."
+    )
+
+
+def _as_numbers(cells: Cells, seen: Cells, name: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the new and the seen values as floats. Blanks, and the mark that fit saw, are NaN."""
+    if cells.keys.dtype.kind in "iu" and seen.keys.dtype.kind in "iu":
+        # Floats would merge large integers, but not their distances from the first.
+        new, known = (part.keys.astype(object) - int(seen.keys[0]) for part in (cells, seen))
+        return new.astype(float), known.astype(float)
+    if cells.is_numeric:
+        return cells.keys.astype(float), seen.keys.astype(float)
+    marks = {"", *(str(mark).strip() for mark in list(seen.values)[len(seen.keys) :])}
+    try:
+        numbers = [np.nan if str(key).strip() in marks else float(key) for key in cells.keys]
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"Column {name!r} held numbers in fit, but now: {error}.") from error
+    return np.array(numbers), seen.keys.astype(float)

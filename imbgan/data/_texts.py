@@ -1,0 +1,48 @@
+"""Take strings out of the user's container, and put more back."""
+
+from typing import Any
+
+import numpy as np
+
+from ._cells import is_missing
+from ._containers import (
+    Container,
+    Rows,
+    cast,
+    concatenate,
+    is_pandas,
+    is_polars,
+    join_columns,
+    split_columns,
+    unwrap,
+)
+
+
+class Texts:
+    def __init__(self, X: Any) -> None:
+        if isinstance(X, list | tuple):
+            # An array of strings would pad every text to the longest.
+            self._rows, self._container = np.array(X, dtype=object), Container("nested")
+        else:
+            self._rows, self._container = unwrap(X)
+        self._is_table = len(self._rows.shape) > 1
+        if self._rows.shape[1:] not in ((), (1,)):
+            raise ValueError(f"X must be one column of texts. Got shape {self._rows.shape}.")
+        self._column: Rows = split_columns(self._rows)[0] if self._is_table else self._rows
+        self.strings: list[str] = list(self._column)
+        for place, text in enumerate(self.strings):
+            if not isinstance(text, str):
+                fault = "is missing" if is_missing(text) else f"is a {type(text).__name__}"
+                raise ValueError(f"X must hold strings, but text {place} {fault}: {text!r}.")
+
+    def extended(self, added: list[str]) -> Any:
+        """Categories become plain text, and fixed-width strings widen, to hold the new ones."""
+        column, new = self._column, np.array(added, dtype=object)
+        if is_polars(column):
+            column = column.cast(str)
+        elif is_pandas(column):
+            column = column.astype(str) if column.dtype.name == "category" else column
+        elif column.dtype.kind == "U":
+            column = column.astype(np.result_type(column, new.astype(str)))
+        whole = concatenate([column, cast(new, column)])
+        return self._container.wrap(join_columns([whole], self._rows) if self._is_table else whole)
