@@ -1,7 +1,11 @@
 """GAN over-samplers for imbalanced images and tables."""
 
 from .classifiers import (
+    BalancedBatches,
     CNNClassifier,
+    DynamicSampling,
+    EOSClassifier,
+    TwoPhaseClassifier,
 )
 from .data import load_image_folder
 from .evaluation import (
@@ -38,6 +42,7 @@ __all__ = [
     "ACGANSampler",
     "AnchoredGANSampler",
     "BAGANSampler",
+    "BalancedBatches",
     "CNNClassifier",
     "Callback",
     "Checkpoint",
@@ -45,6 +50,8 @@ __all__ = [
     "ConvBackbone",
     "DAGANSampler",
     "DCGANSampler",
+    "DynamicSampling",
+    "EOSClassifier",
     "FSCGANSampler",
     "FlatSampler",
     "GANSampler",
@@ -60,6 +67,7 @@ __all__ = [
     "SampleRecorder",
     "SmallClassWarning",
     "Training",
+    "TwoPhaseClassifier",
     "compare_samplers",
     "load_image_folder",
     "per_class_report",

@@ -14,6 +14,7 @@ from .._torch_state import private_torch
 from ..data import ImageCodec, read_inputs, read_labels, read_rows
 from ..nn import Noise
 from ._dataset import ImageDataset
+from ._mixing import METHODS, Mixer
 from ._network import SmallCNN
 from ._schedule import WarmUpAndDecay
 
@@ -34,6 +35,12 @@ class CNNClassifier(NeuralNetClassifier):
         Channels of the first convolution. Later ones have twice as many.
     dropout : float, default=0.3
         Dropout before the output layer.
+    mixing : {None, "mixup", "cutmix", "fmix", "remix"}, default=None
+        Train on mixtures of two images, with soft labels. MixUp blends them, CutMix pastes a box
+        and FMix pastes smooth blobs. Remix is MixUp with labels that favour the smaller class.
+    mixing_alpha : float, default=1.0
+        The strength of mixing. An image's own share is drawn from ``Beta(alpha, alpha)``, so near
+        0 it is hardly mixed, and from 1 up it is often near a half.
     image_shape : tuple of int, default=None
         For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
     channel_axis : {"auto", 1, -1}, default="auto"
@@ -50,7 +57,7 @@ class CNNClassifier(NeuralNetClassifier):
         CPU threads for ``fit``; ``None`` uses torch's own count, which is faster for a large
         network. Only a fixed count gives the same scores in series and in joblib's workers.
     random_state : int, numpy generator or None, default=None
-        Seeds the weights, the shuffling and the dropout.
+        Seeds the weights, the shuffling, the dropout and the mixing.
     **kwargs
         Any other skorch setting, such as ``callbacks`` or ``optimizer__weight_decay``. A
         ``module`` of your own gets float32 ``(n, C, H, W)`` images from -1 to 1 and returns logits.
@@ -75,6 +82,8 @@ class CNNClassifier(NeuralNetClassifier):
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "width": rules.COUNT,
         "dropout": rules.number("a number from 0 to below 1", lambda value: 0 <= value < 1),
+        "mixing": rules.one_of(None, *METHODS),
+        "mixing_alpha": rules.POSITIVE,
         "image_shape": rules.IMAGE_SHAPE,
         "channel_axis": rules.CHANNEL_AXIS,
         "max_epochs": rules.AUTO | rules.COUNT,
@@ -91,6 +100,8 @@ class CNNClassifier(NeuralNetClassifier):
         *,
         width: int = 16,
         dropout: float = 0.3,
+        mixing: str | None = None,
+        mixing_alpha: float = 1.0,
         image_shape: tuple[int, ...] | None = None,
         channel_axis: int | str = "auto",
         max_epochs: int | str = "auto",
@@ -107,6 +118,8 @@ class CNNClassifier(NeuralNetClassifier):
     ) -> None:
         self.width = width
         self.dropout = dropout
+        self.mixing = mixing
+        self.mixing_alpha = mixing_alpha
         self.image_shape = image_shape
         self.channel_axis = channel_axis
         self.n_threads = n_threads
@@ -145,15 +158,14 @@ class CNNClassifier(NeuralNetClassifier):
             inputs = read_inputs(X, y, min_classes=1)
             codes = inputs.codes_in(self.labels_)
             self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(codes))
+            self.class_sizes_ += np.bincount(codes, minlength=len(self.classes_))
             dataset = ImageDataset(self.codec_.encode(inputs.X), codes)
             return super().partial_fit(dataset, codes, epochs=self.n_epochs_, **fit_params)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable label of each image; one-hot rows if ``fit`` was given those."""
         codes = self.predict_proba(X).argmax(axis=1)
-        if self.labels_.is_one_hot:
-            return np.asarray(self.labels_.examples)[codes]
-        return self.classes_[codes]
+        return self.labels_.predictions(codes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each image's probability of each of ``classes_``."""
@@ -175,7 +187,9 @@ class CNNClassifier(NeuralNetClassifier):
         self.codec_ = ImageCodec.fit(rows, self.image_shape, self.channel_axis)
         self.labels_ = read_labels(y if classes is None else classes)[0]
         self.n_features_in_ = math.prod(rows.shape[1:])
-        self.noise_ = Noise(rules.resolve_seed(self.random_state))
+        self.class_sizes_ = np.zeros(len(self.classes_), dtype=int)
+        seed = rules.resolve_seed(self.random_state)
+        self.noise_, self.rng_ = Noise(seed), np.random.default_rng(seed)
 
     # The rest adapts skorch's own hooks.
 
@@ -188,6 +202,12 @@ class CNNClassifier(NeuralNetClassifier):
         layout, n_classes = self.codec_.layout, len(self.classes_)
         self.module_ = SmallCNN(layout, n_classes, self.width, self.dropout, self.noise_)
         return self
+
+    def train_step(self, batch: Any, **fit_params: Any) -> Any:
+        if self.mixing is not None:
+            sizes = torch.from_numpy(self.class_sizes_)
+            batch = Mixer(self.mixing, self.mixing_alpha, sizes, self.rng_)(*batch)
+        return super().train_step(batch, **fit_params)
 
     def get_dataset(self, X: Any, y: Any = None) -> torch.utils.data.Dataset:
         if isinstance(X, torch.utils.data.Dataset):
@@ -216,6 +236,11 @@ class CNNClassifier(NeuralNetClassifier):
         return {**super().get_params(deep, **kwargs), "device": self.__dict__["device"]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "mixing" not in state:  # pickled by 0.1.0
+            state = {**state, "mixing": None, "mixing_alpha": 1.0}
+            if "labels_" in state:
+                sizes = np.zeros(len(state["labels_"].classes), dtype=int)
+                state |= {"class_sizes_": sizes, "rng_": np.random.default_rng(0)}
         self.device = given = state["device"]
         super().__setstate__({**state, "device": self.device})
         if given == "auto":

@@ -17,13 +17,9 @@ from skorch.dataset import ValidSplit
 
 from imbgan import CNNClassifier, FlatSampler, MFCGANSampler
 
-from support import bars, needs_cuda, quick
+from support import bars, needs_cuda, quick, small_cnn
 
 NAMES = np.array(["flat", "upright", "cross"])
-
-
-def small(**params):
-    return CNNClassifier(**{"max_epochs": 6, "batch_size": 16, "random_state": 0, **params})
 
 
 @pytest.mark.parametrize("side", [8, 13, 28, 64])
@@ -50,8 +46,8 @@ def test_defaults_learn_from_rows_sorted_by_class(side):
 )
 def test_layout_and_range_change_nothing(convert, params):
     X, y = bars((20, 20))
-    found = small(max_epochs=1, **params).fit(convert(X), y).predict_proba(convert(X))
-    assert found == pytest.approx(small(max_epochs=1).fit(X, y).predict_proba(X), abs=1e-3)
+    found = small_cnn(max_epochs=1, **params).fit(convert(X), y).predict_proba(convert(X))
+    assert found == pytest.approx(small_cnn(max_epochs=1).fit(X, y).predict_proba(X), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -60,14 +56,16 @@ def test_layout_and_range_change_nothing(convert, params):
 )
 def test_predicts_labels_in_their_own_form(form):
     X, y = bars((20, 20))
-    assert np.array_equal(small().fit(X, form(y)).predict(X), form(y))
+    assert np.array_equal(small_cnn().fit(X, form(y)).predict(X), form(y))
 
 
 def test_is_seeded_silent_and_leaves_global_state_alone(capfd):
     X, y = bars((20, 20))
     state = torch.get_rng_state()
     with torch.no_grad():
-        runs = [small(random_state=s, device="cpu").fit(X, y).predict_proba(X) for s in (0, 0, 1)]
+        runs = [
+            small_cnn(random_state=s, device="cpu").fit(X, y).predict_proba(X) for s in (0, 0, 1)
+        ]
     assert np.array_equal(runs[0], runs[1])
     assert not np.array_equal(runs[0], runs[2])
     assert torch.equal(state, torch.get_rng_state())
@@ -76,17 +74,18 @@ def test_is_seeded_silent_and_leaves_global_state_alone(capfd):
 
 def test_trains_on_every_row_unless_asked_to_validate():
     X, y = bars((20, 20))
-    history = small().fit(X, y).history
+    history = small_cnn().fit(X, y).history
     assert sum(history[-1, "batches", :, "train_batch_size"]) == 40
     assert "valid_loss" not in history[-1]
     assert (
-        small(train_split=ValidSplit(4, stratified=True)).fit(X, y).history[-1, "valid_acc"] > 0.8
+        small_cnn(train_split=ValidSplit(4, stratified=True)).fit(X, y).history[-1, "valid_acc"]
+        > 0.8
     )
 
 
 def test_clones_pickles_and_refits():
     X, y = bars((20, 20))
-    model = small(optimizer__weight_decay=1e-4).fit(X, y)
+    model = small_cnn(optimizer__weight_decay=1e-4).fit(X, y)
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(copy.predict_proba(X), model.predict_proba(X))
     assert copy.get_params()["device"] == clone(model).get_params()["device"] == "auto"
@@ -97,7 +96,7 @@ def test_clones_pickles_and_refits():
 
 def test_partial_fit_goes_on_with_any_of_the_classes():
     X, y = bars((20, 20))
-    model = small(max_epochs=1).partial_fit(X[y == 0], NAMES[y[y == 0]], classes=NAMES[:2])
+    model = small_cnn(max_epochs=1).partial_fit(X[y == 0], NAMES[y[y == 0]], classes=NAMES[:2])
     for _ in range(8):
         model.partial_fit(X, NAMES[y])
     assert len(model.history) == 9
@@ -107,17 +106,17 @@ def test_partial_fit_goes_on_with_any_of_the_classes():
 def test_bad_input_is_named():
     X, y = bars((20, 20))
     with pytest.raises(ValueError, match="image_shape"):
-        small().fit(X.reshape(40, -1), y)
+        small_cnn().fit(X.reshape(40, -1), y)
     with pytest.raises(ValueError, match="'dropout' parameter"):
-        small(dropout=1).fit(X, y)
+        small_cnn(dropout=1).fit(X, y)
     with pytest.raises(ValueError, match="seen in fit"):
-        small(max_epochs=1).fit(X, y).predict(X[:, :8])
+        small_cnn(max_epochs=1).fit(X, y).predict(X[:, :8])
 
 
 def test_grid_search_over_smote_and_a_gan():
     X, y = bars((60, 16))
     search = GridSearchCV(
-        Pipeline([("sampler", "passthrough"), ("cnn", small())]),
+        Pipeline([("sampler", "passthrough"), ("cnn", small_cnn())]),
         {"sampler": [FlatSampler(SMOTE(random_state=0)), quick(MFCGANSampler)], "cnn__width": [8]},
         scoring=make_scorer(geometric_mean_score, pos_label=None),
         cv=2,
@@ -129,7 +128,7 @@ def test_grid_search_over_smote_and_a_gan():
 
 def test_a_pipeline_can_be_calibrated_and_cached(tmp_path):
     X, y = bars((60, 16))
-    pipeline = make_pipeline(quick(MFCGANSampler), small(), memory=str(tmp_path))
+    pipeline = make_pipeline(quick(MFCGANSampler), small_cnn(), memory=str(tmp_path))
     assert CalibratedClassifierCV(pipeline, cv=2).fit(X, NAMES[y]).score(X, NAMES[y]) > 0.9
 
 
@@ -147,12 +146,12 @@ def test_a_users_own_net_works_in_the_same_place():
         verbose=0,
     )
     assert make_pipeline(quick(MFCGANSampler), net).fit(X, y).score(X, y) > 0.95
-    assert small(module=module).fit(X, NAMES[y]).score(X, NAMES[y]) > 0.95
+    assert small_cnn(module=module).fit(X, NAMES[y]).score(X, NAMES[y]) > 0.95
 
 
 @needs_cuda
 def test_auto_trains_on_cuda():
     X, y = bars((20, 20))
-    model = small().fit(X, y)
+    model = small_cnn().fit(X, y)
     assert next(model.module_.parameters()).is_cuda
     assert model.score(X, y) > 0.95

@@ -5,16 +5,19 @@ Never remake these files; a new format version gets a folder of its own.
 """
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 from imbgan import GANSampler
 
 from support import SAMPLERS
 
-FILES = sorted(Path(__file__).parent.glob("version_*/*.pt"))
+FOLDER = Path(__file__).parent
+FILES = sorted(FOLDER.glob("version_*/*.pt"))
 
 
 def cells(rows):
@@ -37,3 +40,15 @@ def test_gives_the_rows_that_it_gave(path):
 
 def test_every_sampler_has_a_file():
     assert {type(GANSampler.load(path)) for path in FILES} == set(SAMPLERS)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_pickles_of_the_first_release_open():
+    """The file holds fitted samplers with their rows, and a pipeline with its probabilities."""
+    saved = pickle.loads((FOLDER / "version_1" / "estimators.pkl").read_bytes())
+    for sampler, rows in saved["samplers"]:
+        assert np.mean(sampler.sample(4, random_state=0)[0] == rows) > 0.95
+    pipeline, X, y, probabilities = saved["pipeline"]
+    assert pipeline.predict_proba(X) == pytest.approx(probabilities, abs=1e-4)
+    assert clone(pipeline).get_params()["cnnclassifier__mixing"] is None
+    assert len(pipeline[-1].set_params(mixing="remix").partial_fit(X, y).history) == 2

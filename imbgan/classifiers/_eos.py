@@ -1,0 +1,132 @@
+"""Expansive over-sampling: balance a trained network's embeddings, and retrain its head."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
+from skorch import NeuralNetClassifier
+from torch import Tensor, nn
+
+from .. import _parameters as rules
+from ..data import read_labels
+from ._wrapper import Wrapper, seeded_clone
+
+WEIGHT_DECAY = 2e-4
+
+
+class EOSClassifier(Wrapper):
+    """Train a network, add rare-class embeddings towards their nearest enemies, and refit its head.
+
+    An enemy is a near neighbour of another class. The head is the network's last ``Linear`` layer,
+    and the embeddings are its inputs. A class with no enemies goes at most half as far, towards
+    the nearest rows of other classes.
+
+    Parameters
+    ----------
+    estimator : skorch NeuralNetClassifier
+        Such as :class:`CNNClassifier`. Its last ``Linear`` layer has one output for each class.
+    n_neighbors : int, default=10
+        Neighbours among which to look for enemies.
+    reach : float, default=1
+        A new embedding goes a uniform share of the way to its enemy, up to this.
+    random_state : int, numpy generator or None, default=None
+        Seeds the new embeddings, and the estimator if it has no seed of its own.
+
+    Attributes
+    ----------
+    estimator_ : skorch NeuralNetClassifier
+        The fitted clone, with its new head.
+    """
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        "estimator": rules.instance_of(NeuralNetClassifier, "a skorch NeuralNetClassifier"),
+        "n_neighbors": rules.COUNT,
+        "reach": rules.SHARE,
+        "random_state": rules.RANDOM_STATE,
+    }
+
+    def __init__(
+        self, estimator: Any, *, n_neighbors: int = 10, reach: float = 1.0, random_state: Any = None
+    ) -> None:
+        self.estimator = estimator
+        self.n_neighbors = n_neighbors
+        self.reach = reach
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the network on the rows as they are, and then its head on balanced embeddings."""
+        rules.check_parameters(self, self._rules)
+        labels, _, codes = read_labels(y)
+        seed = rules.resolve_seed(self.random_state)
+        net = seeded_clone(self.estimator, None if self.random_state is None else seed).fit(X, y)
+        head, embeddings = _embed(net, X, len(labels.classes))
+        rng = np.random.default_rng(seed)
+        _refit(head, *expand(embeddings, codes, self.n_neighbors, self.reach, rng))
+        self.estimator_ = net
+        return self
+
+
+def expand(
+    embeddings: np.ndarray,
+    codes: np.ndarray,
+    n_neighbors: int,
+    reach: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the embeddings and their codes, with every class filled up to the largest."""
+    needs = np.bincount(codes).max() - np.bincount(codes)
+    index, parts = NearestNeighbors().fit(embeddings), [embeddings]
+    for code in np.flatnonzero(needs):
+        own, others = np.flatnonzero(codes == code), np.flatnonzero(codes != code)
+        # One more is asked for, since each row finds itself.
+        near = index.kneighbors(embeddings[own], min(n_neighbors + 1, len(codes)), False)
+        rows, ranks = np.nonzero(codes[near] != code)
+        bases, enemies, limit = own[rows], near[rows, ranks], reach
+        if not len(bases):
+            nearest = (
+                NearestNeighbors().fit(embeddings[others]).kneighbors(embeddings[own], 1, False)
+            )
+            bases, enemies, limit = own, others[nearest[:, 0]], reach / 2
+        # Every row with an enemy is as likely as any other, however many it has.
+        chances = 1 / np.bincount(bases)[bases]
+        pairs = rng.choice(len(bases), needs[code], p=chances / chances.sum())
+        start, end = embeddings[bases[pairs]], embeddings[enemies[pairs]]
+        parts.append(start + limit * rng.random((len(pairs), 1), np.float32) * (end - start))
+    return np.concatenate(parts), np.r_[codes, np.arange(len(needs)).repeat(needs)]
+
+
+def _embed(net: Any, X: Any, n_classes: int) -> tuple[nn.Linear, np.ndarray]:
+    """Find the last Linear layer to run, which need not be the last one defined."""
+    runs: list[tuple[nn.Linear, Tensor]] = []
+
+    def remember(layer: Any, inputs: tuple[Tensor, ...]) -> None:
+        runs[:] = [(layer, inputs[0])]
+
+    layers = [layer for layer in net.module_.modules() if isinstance(layer, nn.Linear)]
+    hooks = [layer.register_forward_pre_hook(remember) for layer in layers]
+    batches = [inputs.cpu() for _ in net.forward_iter(X) for _, inputs in runs]
+    for hook in hooks:
+        hook.remove()
+    if not runs or runs[0][0].out_features != n_classes or batches[0].ndim != 2:
+        raise ValueError(
+            f"EOSClassifier needs a network that ends in a Linear layer with {n_classes} outputs, "
+            "one for each class."
+        )
+    return runs[0][0], torch.cat(batches).float().numpy()
+
+
+@torch.no_grad()
+def _refit(head: nn.Linear, embeddings: np.ndarray, codes: np.ndarray) -> None:
+    has_bias = head.bias is not None
+    model = LogisticRegression(
+        C=1 / (WEIGHT_DECAY * len(codes)), fit_intercept=has_bias, tol=1e-3, max_iter=1000
+    ).fit(embeddings, codes)
+    weights = torch.from_numpy(np.c_[model.coef_, model.intercept_])
+    if len(weights) == 1:  # two classes share one row of coefficients
+        weights = torch.cat([-weights, weights]) / 2
+    head.weight.copy_(weights[:, :-1])
+    if has_bias:
+        head.bias.copy_(weights[:, -1])
