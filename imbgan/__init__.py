@@ -36,6 +36,7 @@ from .samplers import (
     MultilabelSampler,
     SmallClassWarning,
 )
+from .text import TextAugmentSampler
 from .training import Callback, Checkpoint, SampleRecorder, Training
 
 __all__ = [
@@ -66,6 +67,7 @@ __all__ = [
     "Report",
     "SampleRecorder",
     "SmallClassWarning",
+    "TextAugmentSampler",
     "Training",
     "TwoPhaseClassifier",
     "compare_samplers",
