@@ -33,13 +33,15 @@ REMEDIES = {
     "dynamic sampling": lambda cnn: cnn(callbacks=[DynamicSampling()]),
     "two-phase": lambda cnn: TwoPhaseClassifier(cnn(), random_state=0),
     "EOS": lambda cnn: EOSClassifier(cnn(), random_state=0),
+    "EOS, reach=1": lambda cnn: EOSClassifier(cnn(), reach=1, random_state=0),
 }
-# Once the classes are equal, Remix is MixUp and balanced batches are the natural ones.
+# Once the classes are equal, each of these is the same as another row.
+REDUNDANT = ("Remix", "balanced batches", "EOS, reach=1")
 NAMES = [
     *REMEDIES,
     "copies + none",
     "copies + MixUp",
-    *(f"anchored + {name}" for name in REMEDIES if name not in ("Remix", "balanced batches")),
+    *(f"anchored + {name}" for name in REMEDIES if name not in REDUNDANT),
 ]
 
 

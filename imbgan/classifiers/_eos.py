@@ -30,8 +30,9 @@ class EOSClassifier(Wrapper):
         Such as :class:`CNNClassifier`. Its last ``Linear`` layer has one output for each class.
     n_neighbors : int, default=10
         Neighbours among which to look for enemies.
-    reach : float, default=1
-        A new embedding goes a uniform share of the way to its enemy, up to this.
+    reach : float, default=0.25
+        A new embedding goes a uniform share of the way to its enemy, up to this. The paper's 1
+        suits classes that overlap much, and harms those that are well apart.
     random_state : int, numpy generator or None, default=None
         Seeds the new embeddings, and the estimator if it has no seed of its own.
 
@@ -49,7 +50,12 @@ class EOSClassifier(Wrapper):
     }
 
     def __init__(
-        self, estimator: Any, *, n_neighbors: int = 10, reach: float = 1.0, random_state: Any = None
+        self,
+        estimator: Any,
+        *,
+        n_neighbors: int = 10,
+        reach: float = 0.25,
+        random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.n_neighbors = n_neighbors

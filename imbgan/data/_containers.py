@@ -184,8 +184,15 @@ def join_columns(columns: Sequence[Rows], template: Rows) -> Rows:
     return type(template)(columns) if is_polars(template) else np.stack(columns, axis=1)
 
 
+def has_dtype(column: Rows, *names: str) -> bool:
+    """Tell whether the dtype's name, in any of the libraries, starts with one of ``names``."""
+    return str(column.dtype).lower().startswith(names)
+
+
 def cast(values: Rows, column: Rows) -> Rows:
     """Give ``values`` the container, name and dtype of ``column``."""
+    if has_dtype(column, "int", "uint") and has_dtype(values, "float", "double"):
+        values = values.round()
     if is_polars(column):
         if not is_polars(values):
             values = type(column)(values.tolist(), strict=False)
@@ -201,10 +208,6 @@ def replace_cells(column: Rows, positions: np.ndarray, values: Rows) -> Rows:
     """Return a column with ``values`` at ``positions``, and every other cell as it was."""
     if not len(positions):
         return column
-    is_whole = len(positions) == len(column) and type(values) is type(column)
-    if is_whole and not isinstance(column, np.ndarray):
-        # A column of nothing but gaps has no dtype of its own worth keeping.
-        return values.alias(column.name) if is_polars(column) else values
     if is_pandas(column) and column.dtype.name == "category":
         known = column.cat.categories
         column = column.cat.add_categories([v for v in dict.fromkeys(values) if v not in known])

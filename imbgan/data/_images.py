@@ -1,5 +1,6 @@
 """Images of any layout and dtype <-> channels-first tensors from -1 to 1."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,16 +84,20 @@ class ImageCodec:
             raise ValueError("The images contain NaN or infinity. Fill those pixels first.")
         return Encoded.from_floats(torch.from_numpy(floats))
 
-    def check_range(self, rows: Rows) -> None:
-        """Refuse images on another scale, which decoding would clip to the seen range."""
+    def writing_like(self, rows: Rows) -> "ImageCodec":
+        """Decode to the dtype and shape of new images, which must be on the seen scale."""
         pixels, low, high = self.view(rows), self.low.min(), self.high.max()
         least, most, margin = float(pixels.min()), float(pixels.max()), RANGE_MARGIN * (high - low)
         is_shrunk = 0 < most - least <= 1 and high - low > MAX_LEVELS  # 0-1 against 0-255
-        if least < low - margin or most > high + margin or is_shrunk:
+        limits = np.iinfo(pixels.dtype) if pixels.dtype.kind in "iu" else None
+        would_wrap = limits is not None and (low < limits.min or high > limits.max)
+        if least < low - margin or most > high + margin or is_shrunk or would_wrap:
             raise ValueError(
-                f"X has pixels from {least:g} to {most:g}, but those seen in fit ran "
-                f"from {low:g} to {high:g}. Give both the same scale."
+                f"X has {pixels.dtype} pixels from {least:g} to {most:g}, but those seen in "
+                f"fit ran from {low:g} to {high:g}. Give both the same scale."
             )
+        is_whole = self.is_whole or pixels.dtype.kind in "biu"
+        return dataclasses.replace(self, template=take(rows, np.arange(0)), is_whole=is_whole)
 
     def decode(self, generated: Tensor, *_: object) -> Rows:
         middle, radius = self._middle_and_radius()

@@ -1,6 +1,5 @@
 """Rows that a fitted codec has not seen: read them for the networks, and write results back."""
 
-import dataclasses
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ from ._containers import (
     Rows,
     cast,
     column_names,
+    has_dtype,
     is_frame,
     join_columns,
     replace_cells,
@@ -33,8 +33,7 @@ def read_new_rows(codec: ImageCodec | TableCodec, rows: Rows) -> "NewImages | Ne
 class NewImages:
     def __init__(self, codec: ImageCodec, rows: Rows) -> None:
         self.encoded = codec.encode(rows)
-        codec.check_range(rows)
-        self.codec = dataclasses.replace(codec, template=take(rows, np.arange(0)))
+        self.codec = codec.writing_like(rows)
 
     def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
         return self.codec.decode(generated)
@@ -90,7 +89,11 @@ class NewTable:
                 values = np.zeros(len(gaps))
             else:
                 continue
-            columns[j] = replace_cells(columns[j], gaps, values)
+            # A frame's column of nothing but gaps has no dtype worth keeping.
+            is_new = (
+                is_frame(self.rows) and column.is_gap.all() and type(values) is type(columns[j])
+            )
+            columns[j] = values if is_new else replace_cells(columns[j], gaps, values)
         return join_columns(columns, self.rows)
 
     def _nearest(self, j: int, floats: np.ndarray) -> Rows:
@@ -130,14 +133,14 @@ def check_columns(rows: Rows, template: Rows) -> None:
 
 def _is_time(column: Rows) -> bool:
     """Times are read as whole numbers, whose unit follows the dtype."""
-    return str(column.dtype).lower().startswith(("date", "time", "duration", "period"))
+    return has_dtype(column, "date", "time", "duration", "period")
 
 
 def _holds_floats(column: Rows, seen: Rows) -> bool:
     """A column of objects, as in a list of mixed rows, is judged by its values in fit."""
-    if str(column.dtype) == "object":
+    if has_dtype(column, "object"):
         return any(isinstance(value, float | np.floating) and value == value for value in seen)
-    return str(column.dtype).lower().startswith(("float", "double"))
+    return has_dtype(column, "float", "double")
 
 
 def _is_amount(seen: Cells) -> bool:

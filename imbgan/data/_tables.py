@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ._cells import Cells, parse_numbers, read_cells
 from ._columns import CategoryColumn, NumberColumn
-from ._containers import Rows, column_names, join_columns, split_columns, take
+from ._containers import Rows, column_names, has_dtype, join_columns, split_columns, take
 from ._encoded import Encoded, TableLayout
 
 MAX_CATEGORIES = 100
@@ -103,12 +103,8 @@ def read_column(column: Rows, name: Any, is_declared: bool) -> Cells:
         raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
     if cells.keys.dtype.kind == "f" and np.isinf(cells.keys).any():
         raise ValueError(f"Column {name!r} contains infinity. Replace it with a number or NaN.")
-    is_text = cells.keys.dtype.kind in "OUT" and not _has_category_dtype(column)
+    is_text = cells.keys.dtype.kind in "OUT" and not has_dtype(column, "categor", "enum")
     return parse_numbers(cells) if is_text and not is_declared else cells
-
-
-def _has_category_dtype(column: Rows) -> bool:
-    return str(column.dtype).lower().startswith(("categor", "enum"))
 
 
 def _choose_codec(cells: Cells, is_declared: bool) -> NumberColumn | CategoryColumn | None:

@@ -41,7 +41,9 @@ def warn_of_failed_classes(
 ) -> None:
     """Compare the mean and spread of each class's generated rows with its real ones."""
     noise = Noise(0, data.order.device)
-    overall = data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0).sum()
+    overall = (
+        data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0, correction=0).sum()
+    )
     collapsed, astray = [], []
     for code in codes:
         real = data.group(code, max_values=2**19).flatten(1)

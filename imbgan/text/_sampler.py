@@ -11,6 +11,7 @@ from .. import _parameters as rules
 from ..data import Texts, concatenate, read_labels
 from ._edits import choose, edit_characters, edit_words, replace_synonyms, split_words
 
+MAX_ADDED = 10**7
 MAX_LENDERS = 2000  # texts whose words may be inserted
 
 Hook = Callable[[str], Iterable[str] | None]
@@ -106,6 +107,10 @@ class TextAugmentSampler(BaseEstimator):
             self.sampling_strategy, labels.classes[codes], "over-sampling"
         )
         sizes = dict(zip(strategy, rules.check_sizes(strategy, "sampling_strategy"), strict=True))
+        if (n_added := sum(sizes.values())) > MAX_ADDED:
+            raise ValueError(
+                f"sampling_strategy adds {n_added:,} texts; the limit is {MAX_ADDED:,}."
+            )
         rng = np.random.default_rng(rules.resolve_seed(self.random_state))
         lenders = rng.permutation(len(codes))[:MAX_LENDERS]
         donors = [word for i in lenders for word in split_words(texts.strings[i])[1::2]]

@@ -113,6 +113,22 @@ def test_large_integers_are_read_exactly():
     assert filled["x"].tolist() == pytest.approx([10, 90], abs=2)
 
 
+@pytest.mark.parametrize("wrap", [pd.DataFrame, pl.from_pandas])
+def test_an_integer_column_that_held_floats_in_fit_gets_the_nearest_integer(wrap):
+    x = np.arange(100)
+    X, new = (
+        pd.DataFrame({"x": x, "y": x // 10 + 0.9}),
+        pd.DataFrame({"x": [55, 5], "y": [None, 1]}),
+    )
+    filled = imputer().fit(wrap(X)).transform(wrap(new.astype("Int64")))
+    assert list(filled["y"]) == [6, 1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_row_is_enough():
+    assert imputer().fit([[1.0, 2.0]]).transform([[np.nan, 5.0]]).tolist() == [[1, 5]]
+
+
 def test_unseen_values_are_kept():
     new = shop()[:2].assign(price=[1e6, np.nan], colour=["pink", "pink"])
     filled = imputer().fit(shop()).transform(new)

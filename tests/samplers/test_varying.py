@@ -69,6 +69,7 @@ def test_frames_keep_their_schema_gaps_and_identifiers(make):
     [
         (lambda X: X[:, :4], 1, "seen in fit"),
         (lambda X: X.astype(np.uint16) * 257, 1, "same scale"),
+        (lambda X: (X // 2).astype(np.int8), 1, "same scale"),
         (lambda X: X / 255, 1, "same scale"),
         (lambda X: X, 0, "n_variants"),
         (lambda X: X, 10**12, "max_output_gb"),

@@ -144,3 +144,8 @@ def test_every_parameter_is_checked():
     for name in TextAugmentSampler().get_params():
         with pytest.raises(ValueError, match=f"The '{name}' parameter"):
             TextAugmentSampler(**{name: object()}).fit(TEXTS, LABELS)
+
+
+def test_a_huge_request_is_refused():
+    with pytest.raises(ValueError, match="limit"):
+        variants("win", n=10**12)
