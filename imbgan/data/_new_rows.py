@@ -50,7 +50,7 @@ class NewTable:
     """Cells that are not known are 0 in ``encoded``, which is the mean of a number."""
 
     def __init__(self, codec: TableCodec, rows: Rows) -> None:
-        check_columns(rows, codec.template)
+        _check_columns(rows, codec.template)
         self.codec, self.rows, self.spans = codec, rows, codec.spans()
         floats = np.zeros((len(rows), *codec.layout.shape), dtype=np.float32)
         self.columns = [
@@ -78,9 +78,11 @@ class NewTable:
         for j, column in enumerate(self.columns):
             gaps, keys = np.flatnonzero(column.is_gap), column.seen.keys
             holds_floats = j not in categorical and _holds_floats(columns[j], self.codec.values[j])
-            if j in self.spans and holds_floats and _is_amount(column.seen):
-                grid = self.codec.learned[j].grid  # type: ignore[union-attr]
-                values = np.interp(floats[gaps, self.spans[j].start], grid, keys.astype(float))
+            learned = self.codec.learned.get(j)
+            if isinstance(learned, NumberColumn) and holds_floats and _is_amount(column.seen):
+                values = np.interp(
+                    floats[gaps, self.spans[j].start], learned.grid, keys.astype(float)
+                )
             elif j in self.spans:
                 values = self._nearest(j, floats[gaps])
             elif len(keys) == 1:
@@ -119,7 +121,7 @@ class NewTable:
         return NewColumn(seen, is_gap, codes >= 0)
 
 
-def check_columns(rows: Rows, template: Rows) -> None:
+def _check_columns(rows: Rows, template: Rows) -> None:
     if rows.shape[1:] != template.shape[1:]:
         raise ValueError(
             f"X has rows of shape {rows.shape[1:]}, but those seen in fit had shape "

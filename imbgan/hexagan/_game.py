@@ -137,12 +137,9 @@ class HexaGame(Game):
         weights = F.pad(self._top_up_weights(deal), (n, 0), value=1.0)
         decay = sum(weight.square().sum() for weight in classifier.parameters() if weight.ndim > 1)
         loss = (losses * weights).sum() / weights.sum() + WEIGHT_DECAY * decay
-        has_unlabelled = len(deal.rows) > n
-        return (
-            loss + PSEUDO_LABEL_WEIGHT * self._fooling_loss(deal, completed)
-            if has_unlabelled
-            else loss
-        )
+        if len(deal.rows) == n:  # no pseudo-label, so the critic has nothing of the classifier's
+            return loss
+        return loss + PSEUDO_LABEL_WEIGHT * self._fooling_loss(deal, completed)
 
     def _complete(self, deal: Deal) -> tuple[Tensor, Tensor]:
         """Return the real rows with their gaps imputed, and the imputer's whole output."""

@@ -90,8 +90,8 @@ class DCGANSampler(GANSampler):
     """Over-sample with one unconditional GAN for each class, which sees that class's rows alone.
 
     ``fit_resample`` trains GANs only for the classes that need rows, and ``sample`` then makes
-    only those; ``fit`` trains one for every class. Each gets ``n_steps`` steps, so the time grows
-    with their number. ``class_balance`` and unlabelled rows play no part in these GANs.
+    only those; ``fit`` trains one for every class. Each gets ``n_steps`` steps, so time and memory
+    grow with their number. ``class_balance`` and unlabelled rows play no part in these GANs.
     See :class:`GANSampler` for the parameters and methods.
     """
 
