@@ -2,15 +2,20 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from family import GANS as FAMILY
+from long_tail import LARGEST, NAMES
+from missing import IMPUTERS, LABELS
 from results import read
 from tables import OTHER_SETS, TUNING_SETS
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 IMAGE_SETS = ["mnist", "fashion", "cifar10", "scenes", "pneumoniamnist"]
 GANS = ["AC-GAN", "FSC-GAN", "MFC-GAN"]
+OFFERED = [name for name in FAMILY if name != "BAGAN-GP"]
 TABLE_METRICS = {
     "logistic_g_mean": "Logistic: G-mean",
     "logistic_f1": "F1",
@@ -42,6 +47,23 @@ def image_table(metric: str, samplers: list[str], sets: list[str] = IMAGE_SETS) 
         for name in samplers
     ]
     return markdown(["", *sets], rows)
+
+
+def family_table() -> str:
+    """Each sampler's rare recall on images, and the trees' scores on tables."""
+    images = (
+        read("images")
+        .groupby(["sampler", "set"])[["rare_recall", "seconds"]]
+        .agg(lambda runs: runs.mean())
+    )
+    tables, rows = read("tables").groupby("sampler").mean(numeric_only=True), []
+    for name in ["none", "copies", *OFFERED]:
+        figures = [images.rare_recall.get((name, dataset)) for dataset in IMAGE_SETS[:3]]
+        figures += [tables.trees_g_mean[name], tables.trees_f1[name]]
+        cells = ["" if figure is None else short(figure) for figure in figures]
+        rows.append([name, *cells, f"{images.seconds[name, 'fashion']:.0f}"])
+    header = ["Rare recall: mnist", "fashion", "cifar10", "Tables, trees: G-mean", "F1"]
+    return markdown(["", *header, "Seconds on fashion"], rows)
 
 
 def thesis_table() -> str:
@@ -87,6 +109,41 @@ def unlabelled_table() -> str:
     return markdown(["", *map(str.capitalize, shown), "First step at 90%, by run"], rows)
 
 
+def long_tail_table() -> str:
+    runs = read("long_tail")
+    means = runs.groupby(["sampler", "set"]).mean(numeric_only=True)
+    rows = [
+        [
+            name.removesuffix(" + none"),
+            *(
+                f"{short(run.balanced_accuracy)} ({short(run.tail_recall)})"
+                for run in means.loc[name].loc[list(LARGEST)].itertuples()
+            ),
+            short(means.loc[name].balanced_accuracy.mean()),
+        ]
+        for name in NAMES
+    ]
+    return markdown(["", *LARGEST, "Mean"], rows)
+
+
+def scores_table(runs: pd.DataFrame, metrics: dict[Any, str]) -> str:
+    rows = [
+        [str(name), *(spread(own[metric].dropna()) for metric in metrics)]
+        for name, own in runs.groupby("sampler", sort=False)
+    ]
+    return markdown(["", *metrics.values()], rows)
+
+
+def missing_table() -> str:
+    runs = read("missing").pivot(index=["sampler", "run"], columns="set", values=["rmse", "f1"])
+    metrics = {
+        (metric, name): f"{title}: {metric.upper()}"
+        for name, title in zip(LABELS, ["Breast", "Credit"], strict=True)
+        for metric in ("rmse", "f1")
+    }
+    return scores_table(runs.loc[list(IMPUTERS)], metrics)
+
+
 def speed_table() -> str:
     rows = [
         [
@@ -106,18 +163,26 @@ def speed_table() -> str:
 
 
 def build_tables() -> dict[str, str]:
-    compared = ["none", "copies", "SMOTE", "augment", "MFC-GAN", "anchored", "uncut"]
+    compared = ["none", "copies", "SMOTE", "augment", *FAMILY, "uncut"]
     ablated = ["copies", "aided copies", "MFC-GAN, no game", "MFC-GAN", "anchored"]
     tables = read("tables")
     with_ctgan = tables.merge(tables.query("sampler == 'CTGAN'")[["set", "run"]])
     baselines = ["none", "weights", "copies", "SMOTE"]
+    text_metrics = {
+        metric.replace("trees", "bayes"): title.replace("Trees", "Naive Bayes")
+        for metric, title in TABLE_METRICS.items()
+    }
     return {
+        "family": family_table(),
+        "long tails": long_tail_table(),
+        "missing": missing_table(),
+        "text": scores_table(read("text"), text_metrics),
         "recall": image_table("rare_recall", compared),
         "accuracy": image_table("balanced_accuracy", compared),
         "ablation": image_table("rare_recall", ablated, IMAGE_SETS[:3]),
         "thesis": thesis_table(),
         "unlabelled": unlabelled_table(),
-        "tables": table_table(tables, [*baselines, "MFC-GAN", "MFC-GAN, no game", "anchored"]),
+        "tables": table_table(tables, [*baselines, *OFFERED, "MFC-GAN, no game"]),
         "wins": wins_table(tables),
         "ctgan": table_table(with_ctgan, ["SMOTE", "CTGAN", "MFC-GAN"]),
         "ctgan on adult": table_table(with_ctgan.query("set == 'adult'"), ["CTGAN", "MFC-GAN"]),
