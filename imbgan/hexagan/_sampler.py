@@ -9,7 +9,8 @@ class HexaGANSampler(GANSampler):
 
     As with every sampler, real rows keep their gaps, and generated rows get gaps at their class's
     rate. Put :class:`HexaGANImputer` after it to fill both. Images go through its networks as
-    flat rows, and gain no more than from copies. See :class:`GANSampler` for the parameters and methods.
+    flat rows, and gain no more than from copies.
+    See :class:`GANSampler` for the parameters and methods.
     """
 
     _game = HexaGame
