@@ -9,9 +9,10 @@ import torch
 from sklearn.metrics import f1_score
 from skorch.callbacks import Callback
 from skorch.dataset import unpack_data
-from torch.utils.data import DataLoader, Dataset, Subset
+from torch.utils.data import Dataset, Subset
 
 from .. import _parameters as rules
+from ._dataset import read_codes
 
 MAX_SCORED_ROWS = 256  # of each class
 
@@ -50,7 +51,7 @@ class ClassShares(Callback, ABC):
     ) -> None:
         assert self.rng_ is not None
         if self.labels_ is None:
-            self.labels_ = _read_labels(dataset_train)
+            self.labels_ = read_codes(dataset_train)
             self.classes_, self.counts_ = np.unique(self.labels_, return_counts=True)
         weights = self._weigh_classes(net, dataset_train, dataset_valid)
         self.shares_.append(weights / weights.sum())
@@ -131,7 +132,7 @@ class DynamicSampling(ClassShares):
     def _weigh_classes(self, net: Any, train: Dataset, valid: Dataset | None) -> np.ndarray:
         if not self.shares_:
             return np.ones(len(self.classes_))
-        scored, labels = (train, self.labels_) if valid is None else (valid, _read_labels(valid))
+        scored, labels = (train, self.labels_) if valid is None else (valid, read_codes(valid))
         assert self.rng_ is not None
         assert labels is not None
         members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -151,14 +152,6 @@ class DynamicSampling(ClassShares):
             zero_division=0,
         )
         return 1 - f1 + self.floor
-
-
-def _read_labels(dataset: Dataset) -> np.ndarray:
-    def labels_of(items: list[Any]) -> list[int]:
-        return [int(item[1]) for item in items]
-
-    loader = DataLoader(dataset, 512, collate_fn=labels_of, generator=torch.Generator())
-    return np.concatenate(list(loader))
 
 
 def _predict(net: Any, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -13,10 +13,11 @@ from .. import _parameters as rules
 from .._torch_state import private_torch
 from ..data import ImageCodec, read_inputs, read_labels, read_rows
 from ..nn import Noise
-from ._dataset import ImageDataset
+from ._dataset import ImageDataset, is_encoded, read_pairs
 from ._mixing import METHODS, Mixer
 from ._network import SmallCNN
 from ._schedule import WarmUpAndDecay
+from ._scoring import score_on_labels
 
 AUTO_UPDATES = 1500
 AUTO_EPOCHS = (2, 60)
@@ -155,11 +156,10 @@ class CNNClassifier(NeuralNetClassifier):
             if not self.initialized_:
                 self._learn_formats(X, y, self.classes if classes is None else classes)
                 self.initialize()
-            inputs = read_inputs(X, y, min_classes=1)
-            codes = inputs.codes_in(self.labels_)
+            dataset = self._encode(X, y)
+            codes = dataset.y.numpy()
             self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(codes))
             self.class_sizes_ += np.bincount(codes, minlength=len(self.classes_))
-            dataset = ImageDataset(self.codec_.encode(inputs.X), codes)
             return super().partial_fit(dataset, codes, epochs=self.n_epochs_, **fit_params)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -191,6 +191,10 @@ class CNNClassifier(NeuralNetClassifier):
         seed = rules.resolve_seed(self.random_state)
         self.noise_, self.rng_ = Noise(seed), np.random.default_rng(seed)
 
+    def _encode(self, X: Any, y: Any) -> ImageDataset:
+        inputs = read_inputs(X, y, min_classes=1)
+        return ImageDataset(self.codec_.encode(inputs.X), inputs.codes_in(self.labels_))
+
     # The rest adapts skorch's own hooks.
 
     def get_default_callbacks(self) -> list[tuple[str, Any]]:
@@ -210,10 +214,22 @@ class CNNClassifier(NeuralNetClassifier):
         return super().train_step(batch, **fit_params)
 
     def get_dataset(self, X: Any, y: Any = None) -> torch.utils.data.Dataset:
-        if isinstance(X, torch.utils.data.Dataset):
+        if is_encoded(X):
             return X
+        X = read_pairs(X)[0] if isinstance(X, torch.utils.data.Dataset) else X
+        if y is not None:
+            return self._encode(X, y)
         images = self.codec_.encode(read_rows(X)[0])
         return ImageDataset(images, np.zeros(len(images)))
+
+    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> tuple[Any, Any]:
+        train, valid = super().get_split_datasets(X, y, **fit_params)
+        # predefined_split hands over the user's own images and labels.
+        is_ready = valid is None or is_encoded(valid)
+        return train, valid if is_ready else self._encode(*read_pairs(valid))
+
+    def on_train_begin(self, net: Any, X: Any = None, y: Any = None, **kwargs: Any) -> None:
+        score_on_labels(self)
 
     def get_params_for(self, prefix: str) -> dict[str, Any]:
         params = super().get_params_for(prefix)
