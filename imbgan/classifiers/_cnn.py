@@ -51,7 +51,8 @@ class CNNClassifier(NeuralNetClassifier):
     batch_size : int, default=64
         Images in each update.
     lr : float, default=0.003
-        Adam's highest rate. It warms up and then decays; ``callbacks__schedule=None`` holds it.
+        Adam's highest rate. It warms up and then decays, unless ``callbacks`` has an
+        ``LRScheduler``. ``callbacks__schedule=None`` holds it.
     device : "auto", str or torch.device, default="auto"
         ``"auto"`` trains on CUDA where there is a GPU.
     n_threads : int or None, default=1

@@ -3,16 +3,20 @@
 import math
 from typing import Any
 
-from skorch.callbacks import Callback
+from skorch.callbacks import Callback, LRScheduler
 
 WARM_UP_SHARE = 0.1
 
 
 class WarmUpAndDecay(Callback):
-    """Raise the rate to ``net.lr`` over the first tenth of a fit, then lower it along a cosine."""
+    """Raise the rate to ``net.lr`` over the first tenth of a fit, then lower it along a cosine.
+
+    It stands aside for an ``LRScheduler``, whose rates it would otherwise overwrite.
+    """
 
     def on_train_begin(self, net: Any, X: Any = None, y: Any = None, **kwargs: Any) -> None:
         self.step_ = 0
+        self.is_needed_ = not any(isinstance(other, LRScheduler) for _, other in net.callbacks_)
         # A user's parameter groups may each have their own rate.
         self.rates_ = [group["lr"] for group in net.optimizer_.param_groups]
 
@@ -31,5 +35,6 @@ class WarmUpAndDecay(Callback):
         self._scale(net, 1.0)
 
     def _scale(self, net: Any, factor: float) -> None:
-        for group, rate in zip(net.optimizer_.param_groups, self.rates_, strict=True):
-            group["lr"] = rate * factor
+        if self.is_needed_:
+            for group, rate in zip(net.optimizer_.param_groups, self.rates_, strict=True):
+                group["lr"] = rate * factor

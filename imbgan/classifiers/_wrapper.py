@@ -27,6 +27,10 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def n_features_in_(self) -> int:
         return self.estimator_.n_features_in_
 
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return self.estimator_.feature_names_in_
+
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable label of each row."""
         check_is_fitted(self)

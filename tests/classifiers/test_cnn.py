@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV
 from skorch import NeuralNetClassifier
+from skorch.callbacks import LRScheduler
 from skorch.dataset import ValidSplit
 
 from imbgan import CNNClassifier, FlatSampler, MFCGANSampler
@@ -81,6 +82,12 @@ def test_trains_on_every_row_unless_asked_to_validate():
         small_cnn(train_split=ValidSplit(4, stratified=True)).fit(X, y).history[-1, "valid_acc"]
         > 0.8
     )
+
+
+def test_a_users_scheduler_sets_the_rates():
+    halving = LRScheduler("StepLR", step_size=1, gamma=0.5)
+    model = small_cnn(max_epochs=3, lr=0.004, callbacks=[halving]).fit(*bars((20, 20)))
+    assert model.history[:, "event_lr"] == pytest.approx([0.004, 0.002, 0.001])
 
 
 def test_clones_pickles_and_refits():

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import sparse
@@ -74,6 +75,9 @@ def test_two_phase_offers_what_its_estimator_does():
     model = TwoPhaseClassifier(SGDClassifier(), random_state=0).fit(*table())
     assert not hasattr(model, "predict_proba")
     assert model.decision_function(table()[0]).shape == (52,)
+    assert not hasattr(model, "feature_names_in_")
+    frame = pd.DataFrame(table()[0]).add_prefix("x")
+    assert model.fit(frame, table()[1]).feature_names_in_.tolist() == list(frame)
 
 
 @both
