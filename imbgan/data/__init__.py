@@ -26,7 +26,7 @@ from ._labels import LabelCodec, read_labels
 from ._new_rows import NewTable, read_new_rows
 from ._plain import from_plain, to_plain
 from ._tables import TableCodec, find_declared
-from ._texts import Texts
+from ._texts import Texts, is_text_column
 
 Codec = ImageCodec | TableCodec
 
@@ -57,6 +57,7 @@ __all__ = [
     "is_frame",
     "is_missing",
     "is_pandas",
+    "is_text_column",
     "like",
     "load_image_folder",
     "parse_numbers",

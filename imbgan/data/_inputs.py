@@ -59,7 +59,12 @@ def read_rows(X: Any) -> tuple[Rows, Container]:
 
 
 def read_inputs(X: Any, y: Any, unlabeled: Any = None, min_classes: int = 2) -> Inputs:
-    rows, container = read_rows(X)
+    return label_rows(*read_rows(X), y, unlabeled, min_classes)
+
+
+def label_rows(
+    rows: Rows, container: Container, y: Any, unlabeled: Any = None, min_classes: int = 2
+) -> Inputs:
     labels, y_rows, codes = read_labels(y, unlabeled, min_classes)
     if len(rows) != len(codes):
         raise ValueError(

@@ -16,6 +16,12 @@ from ._containers import (
     split_columns,
     unwrap,
 )
+from ._inputs import Inputs, label_rows
+
+
+def is_text_column(X: Any) -> bool:
+    is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    return is_flat and isinstance(next(iter(X), None), str)
 
 
 class Texts:
@@ -34,6 +40,9 @@ class Texts:
             if not isinstance(text, str):
                 fault = "is missing" if is_missing(text) else f"is a {type(text).__name__}"
                 raise ValueError(f"X must hold strings, but text {place} {fault}: {text!r}.")
+
+    def labelled(self, y: Any, unlabeled: Any = None) -> Inputs:
+        return label_rows(self._rows, self._container, y, unlabeled)
 
     def extended(self, added: list[str]) -> Any:
         """Categories become plain text, and fixed-width strings widen, to hold the new ones."""

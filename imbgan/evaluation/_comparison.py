@@ -13,7 +13,8 @@ from sklearn.metrics import average_precision_score, f1_score, recall_score
 from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
-from ..data import Inputs, read_inputs, take
+from ..data import Inputs, Texts, is_text_column, read_inputs, take
+from ..text import TextAugmentSampler
 from ._flat import FlatSampler
 from ._report import Report
 
@@ -76,13 +77,14 @@ def compare_samplers(
     estimator : classifier
         It gets rows like those of ``X``, so for text columns pass a pipeline that encodes them.
     X, y
-        Anything that the GAN samplers take.
+        Anything that the GAN samplers take, or a list, array or series of texts.
     cv : int, splitter or iterable of (train, test), default=5
         An integer gives shuffled, stratified folds.
     groups : array, default=None
         Passed to the splitter, for example patients for ``StratifiedGroupKFold``.
     baselines : bool, default=True
         Also run ``"none"``, ``"copies"`` and ``"SMOTE"``, unless ``samplers`` has those names.
+        Texts get no SMOTE.
     n_jobs : int, default=None
         Fits to run at once, through joblib.
     random_state : int or None, default=0
@@ -103,7 +105,8 @@ def compare_samplers(
     ['none', 'copies', 'SMOTE', 'MFC-GAN']
     """
     _check_samplers(samplers, baselines)
-    inputs = read_inputs(X, y, _find_marker([*samplers.values(), cv]))
+    marker = _find_marker([*samplers.values(), cv])
+    inputs = Texts(X).labelled(y, marker) if is_text_column(X) else read_inputs(X, y, marker)
     folds = _make_folds(inputs, cv, groups, random_state)
     if baselines:
         samplers = {**_baselines(inputs, folds, random_state), **samplers}
@@ -164,6 +167,9 @@ def _make_folds(inputs: Inputs, cv: Any, groups: Any, random_state: int | None) 
 
 
 def _baselines(inputs: Inputs, folds: list[Fold], random_state: int | None) -> dict[str, Any]:
+    if len(inputs.X.shape) == 1:  # texts
+        unedited = TextAugmentSampler(word_rate=0, character_rate=0, random_state=random_state)
+        return {"none": None, "copies": unedited}
     baselines = {"none": None, "copies": FlatSampler(RandomOverSampler(random_state=random_state))}
     fewest = min(np.bincount(inputs.codes[train])[: len(inputs.counts)].min() for train, _ in folds)
     if fewest < 2:

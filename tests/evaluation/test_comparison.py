@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from imblearn.metrics import geometric_mean_score
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross_validate
@@ -15,6 +17,7 @@ from imbgan import (
     CNNClassifier,
     LabeledStratifiedKFold,
     MFCGANSampler,
+    TextAugmentSampler,
     compare_samplers,
     per_class_report,
 )
@@ -129,3 +132,18 @@ def test_the_splitter_keeps_unlabelled_rows_in_training(marker):
     model = make_pipeline(quick(MFCGANSampler, unlabeled=marker), LogisticRegression())
     scores = cross_validate(model, X, y, cv=cv, scoring=make_scorer(geometric_mean_score))
     assert scores["test_score"].min() > 0.9
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pl.Series])
+def test_texts_are_compared_with_plain_copies(form):
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1], [60, 15])
+    texts = [" ".join(f"w{n}" for n in rng.integers(3 * k, 12 + 3 * k, 5)) for k in y]
+    model, cv = make_pipeline(TfidfVectorizer(), LogisticRegression()), StratifiedKFold(3)
+    edits = TextAugmentSampler(random_state=0)
+    comparison = compare_samplers({"edits": edits}, model, form(texts), y, cv=cv)
+    assert list(comparison) == ["none", "copies", "edits"]
+    assert comparison["copies"]["g_mean"] > comparison["none"]["g_mean"]
+    pipeline = make_pipeline(edits, TfidfVectorizer(), LogisticRegression())
+    expected = cross_validate(pipeline, texts, y, cv=cv, scoring="average_precision")["test_score"]
+    assert comparison["edits"]["average_precision"] == pytest.approx(expected.mean())
