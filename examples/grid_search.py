@@ -1,4 +1,7 @@
-"""Search over SMOTE and three GANs in front of one CNN, on two processes."""
+"""Search over SMOTE and three GANs in front of one CNN, on two processes.
+
+Expect FSC-GAN to warn: its loss lets generated rows drift away from their class.
+"""
 
 from imblearn.datasets import make_imbalance
 from imblearn.metrics import geometric_mean_score

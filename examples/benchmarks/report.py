@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from family import GANS as FAMILY
+from images import RUNS
 from long_tail import LARGEST, NAMES
 from missing import IMPUTERS, LABELS
 from results import read
 from tables import OTHER_SETS, TUNING_SETS
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
-IMAGE_SETS = ["mnist", "fashion", "cifar10", "scenes", "pneumoniamnist"]
+IMAGE_SETS = list(RUNS)
 GANS = ["AC-GAN", "FSC-GAN", "MFC-GAN"]
 OFFERED = [name for name in FAMILY if name != "BAGAN-GP"]
 TABLE_METRICS = {
@@ -40,8 +41,15 @@ def spread(values: pd.Series) -> str:
     return f"{short(values.mean())} ± {short(values.std())}" if len(values) else ""
 
 
-def image_table(metric: str, samplers: list[str], sets: list[str] = IMAGE_SETS) -> str:
+def read_image_runs() -> pd.DataFrame:
+    """Runs differ in which classes are rare, so an unfinished series compares with no other."""
     runs = read("images")
+    n_done = runs.groupby(["sampler", "set"]).run.transform("size")
+    return runs[n_done == runs.set.map(RUNS)]
+
+
+def image_table(metric: str, samplers: list[str], sets: list[str] = IMAGE_SETS) -> str:
+    runs = read_image_runs()
     rows = [
         [name, *(spread(runs[metric][(runs.sampler == name) & (runs.set == s)]) for s in sets)]
         for name in samplers
@@ -51,8 +59,9 @@ def image_table(metric: str, samplers: list[str], sets: list[str] = IMAGE_SETS) 
 
 def family_table() -> str:
     """Each sampler's rare recall on images, and the trees' scores on tables."""
+    # Series.mean, as in image_table: a group mean sums otherwise, and can round a tie differently.
     images = (
-        read("images")
+        read_image_runs()
         .groupby(["sampler", "set"])[["rare_recall", "seconds"]]
         .agg(lambda runs: runs.mean())
     )
@@ -67,7 +76,7 @@ def family_table() -> str:
 
 
 def thesis_table() -> str:
-    runs = read("images").query("set == 'mnist'").sort_values("run")
+    runs = read_image_runs().query("set == 'mnist'").sort_values("run")
     rows = []
     for name in ["none", "SMOTE", *(f"plain {gan}" for gan in GANS), "MFC-GAN"]:
         recalls = runs[runs.sampler == name][["first_recall", "second_recall"]].stack()
@@ -179,7 +188,7 @@ def build_tables() -> dict[str, str]:
         "text": scores_table(read("text"), text_metrics),
         "recall": image_table("rare_recall", compared),
         "accuracy": image_table("balanced_accuracy", compared),
-        "ablation": image_table("rare_recall", ablated, IMAGE_SETS[:3]),
+        "ablation": image_table("rare_recall", ablated, IMAGE_SETS[:4]),
         "thesis": thesis_table(),
         "unlabelled": unlabelled_table(),
         "tables": table_table(tables, [*baselines, *OFFERED, "MFC-GAN, no game"]),

@@ -8,8 +8,8 @@ class HexaGANSampler(GANSampler):
     """Over-sample a table with HexaGAN, which learns from missing cells and unlabelled rows.
 
     As with every sampler, real rows keep their gaps, and generated rows get gaps at their class's
-    rate. Put :class:`HexaGANImputer` after it to fill both. Images go through its networks as
-    flat rows, and gain no more than from copies.
+    rate. Put :class:`HexaGANImputer` after it to fill both. It takes images too, but its
+    critics see them as flat rows, so prefer :class:`AnchoredGANSampler` for those.
     See :class:`GANSampler` for the parameters and methods.
     """
 
