@@ -36,11 +36,12 @@ REMEDIES = {
     "EOS, reach=1": lambda cnn: EOSClassifier(cnn(), reach=1, random_state=0),
 }
 # Once the classes are equal, each of these is the same as another row.
-REDUNDANT = ("Remix", "balanced batches", "EOS, reach=1")
+REDUNDANT = ("none", "Remix", "balanced batches", "EOS, reach=1")
 NAMES = [
     *REMEDIES,
-    "copies + none",
+    "copies",
     "copies + MixUp",
+    "anchored",
     *(f"anchored + {name}" for name in REMEDIES if name not in REDUNDANT),
 ]
 
@@ -79,7 +80,7 @@ def run_once(dataset: str, data: tuple[np.ndarray, ...], names: list[str], run: 
     }
     resample = functools.cache(lambda name: samplers[name].fit_resample(X, y) if name else (X, y))
     for name in names:
-        sampler, _, remedy = name.rpartition(" + ")
+        sampler, _, remedy = (name, "", "none") if name in samplers else name.rpartition(" + ")
         model, rows = (
             REMEDIES[remedy](functools.partial(CNNClassifier, random_state=run)),
             resample(sampler),

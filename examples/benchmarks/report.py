@@ -123,7 +123,7 @@ def long_tail_table() -> str:
     means = runs.groupby(["sampler", "set"]).mean(numeric_only=True)
     rows = [
         [
-            name.removesuffix(" + none"),
+            name,
             *(
                 f"{short(run.balanced_accuracy)} ({short(run.tail_recall)})"
                 for run in means.loc[name].loc[list(LARGEST)].itertuples()
