@@ -7,10 +7,8 @@ from .classifiers import (
     EOSClassifier,
     TwoPhaseClassifier,
 )
-from .data import load_image_folder
 from .evaluation import (
     Comparison,
-    FlatSampler,
     LabeledStratifiedKFold,
     Report,
     compare_samplers,
@@ -22,6 +20,7 @@ from .evaluation import (
     quality_report,
 )
 from .hexagan import HexaGANClassifier, HexaGANImputer, HexaGANSampler
+from .io import load_image_folder
 from .nn import ConvBackbone, MLPBackbone
 from .samplers import (
     ACGANSampler,
@@ -29,6 +28,7 @@ from .samplers import (
     BAGANSampler,
     DAGANSampler,
     DCGANSampler,
+    FlatSampler,
     FSCGANSampler,
     GANSampler,
     GeneratorWarning,

@@ -4,8 +4,6 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
-import polars.testing
 import pyarrow as pa
 import pytest
 import torch
@@ -13,6 +11,25 @@ from scipy import sparse
 from skorch import NeuralNetClassifier
 
 import imbgan
+
+try:
+    import polars as pl
+    import polars.testing  # noqa: F401
+except ModuleNotFoundError:
+
+    class Absent:
+        """Skips the test that first calls anything of polars."""
+
+        def __getattr__(self, name):
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return self
+
+        def __call__(self, *args, **kwargs):
+            pytest.skip("needs polars")
+
+    pl = Absent()
+
 
 SAMPLERS = [
     kind
@@ -130,8 +147,8 @@ def assert_same(found, expected):
     assert type(found) is type(expected)
     if isinstance(found, pd.DataFrame | pd.Series):
         pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), check_exact=True)
-    elif isinstance(found, pl.DataFrame | pl.Series):
-        polars.testing.assert_frame_equal(pl.DataFrame(found), pl.DataFrame(expected))
+    elif type(found).__module__.startswith("polars"):
+        pl.testing.assert_frame_equal(pl.DataFrame(found), pl.DataFrame(expected))
     else:
         dense = [rows.toarray() if sparse.issparse(rows) else rows for rows in (found, expected)]
         np.testing.assert_array_equal(*dense, strict=True)

@@ -2,8 +2,8 @@
 
 import joblib
 import numpy as np
+import pytest
 import torch
-from dask.distributed import Client, LocalCluster
 from imblearn.pipeline import Pipeline
 from sklearn.model_selection import GridSearchCV
 
@@ -13,6 +13,7 @@ from support import bars, quick
 
 
 def test_a_dask_cluster_gives_the_scores_of_a_serial_search():
+    distributed = pytest.importorskip("distributed")
     X, y = bars((60, 16))
     search = GridSearchCV(
         Pipeline(
@@ -28,10 +29,10 @@ def test_a_dask_cluster_gives_the_scores_of_a_serial_search():
         error_score="raise",
     )
     serial = search.fit(X, y).cv_results_["mean_test_score"]
-    cluster = LocalCluster(
+    cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
+    with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
         remote = search.set_params(n_jobs=-1).fit(X, y).cv_results_["mean_test_score"]
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     np.testing.assert_allclose(remote, serial, rtol=1e-6)

@@ -7,28 +7,34 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from sklearn.exceptions import NotFittedError
-from skorch import NeuralNetClassifier
+from skorch.dataset import Dataset
+from torch import Tensor
 
 from .. import _parameters as rules
+from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
 from ..data import ImageCodec, read_inputs, read_labels, read_rows
 from ..nn import Noise
+from ._callback_checks import is_early_stop, refuse_unwatchable
 from ._dataset import ImageDataset, is_encoded, read_pairs
 from ._mixing import METHODS, Mixer
 from ._network import SmallCNN
+from ._portable import PortableNet
 from ._schedule import WarmUpAndDecay
 from ._scoring import score_on_labels
 
+WIDTH, DROPOUT = 16, 0.3
 AUTO_UPDATES = 1500
 AUTO_EPOCHS = (2, 60)
 
 
-class CNNClassifier(NeuralNetClassifier):
+class CNNClassifier(PortableNet):
     """A small convolutional classifier that takes images and labels as the samplers do.
 
     It is a skorch ``NeuralNetClassifier`` that shuffles, is seeded, predicts the user's own
     labels, and holds out no rows, since after over-sampling those would be the real rare ones.
     The network is built in ``fit``, so keep a fitted one by pickling it, not by ``save_params``.
+    Images to predict must be on the scale of those in ``fit``; another scale is an error.
 
     Parameters
     ----------
@@ -81,6 +87,7 @@ class CNNClassifier(NeuralNetClassifier):
     """
 
     initialized_: bool
+    class_sizes_: np.ndarray
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "width": rules.COUNT,
         "dropout": rules.number("a number from 0 to below 1", lambda value: 0 <= value < 1),
@@ -100,8 +107,8 @@ class CNNClassifier(NeuralNetClassifier):
         self,
         module: Any = SmallCNN,
         *,
-        width: int = 16,
-        dropout: float = 0.3,
+        width: int = WIDTH,
+        dropout: float = DROPOUT,
         mixing: str | None = None,
         mixing_alpha: float = 1.0,
         image_shape: tuple[int, ...] | None = None,
@@ -145,23 +152,39 @@ class CNNClassifier(NeuralNetClassifier):
 
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Train on images of any layout and dtype, and labels of any type."""
-        if not (self.warm_start and self.initialized_):
-            self.initialized_ = False
-        return self.partial_fit(X, y, **fit_params)
+        with unchanged_on_failure(self):
+            if not (self.warm_start and self.initialized_):
+                self.initialized_, self.history_ = False, None
+            return self.partial_fit(X, y, **fit_params)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, **fit_params: Any) -> Self:
         """Train further. Give ``classes`` in the first call if ``y`` lacks some of them."""
         rules.check_parameters(self, self._rules)
-        rules.resolve_device(self.device)
-        with private_torch(self.n_threads):
+        rules.resolve_device(vars(self)["device"])
+        with unchanged_on_failure(self), private_torch(self.n_threads):
             if not self.initialized_:
                 self._learn_formats(X, y, self.classes if classes is None else classes)
                 self.initialize()
+            self._go_to_device()
             dataset = self._encode(X, y)
             codes = dataset.y.numpy()
             self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(codes))
-            self.class_sizes_ += np.bincount(codes, minlength=len(self.classes_))
-            return super().partial_fit(dataset, codes, epochs=self.n_epochs_, **fit_params)
+            self.class_sizes_ = self.class_sizes_ + np.bincount(codes, minlength=len(self.classes_))
+            self._train(dataset, codes, fit_params)
+        return self
+
+    def _train(self, dataset: ImageDataset, codes: np.ndarray, fit_params: dict[str, Any]) -> None:
+        """As skorch's ``partial_fit``, which would swallow Ctrl-C and return an untrained net."""
+        self.notify("on_train_begin", X=dataset, y=codes)
+        try:
+            self.fit_loop(dataset, codes, self.n_epochs_, **fit_params)
+        except BaseException as error:
+            if not (isinstance(error, KeyboardInterrupt) and is_early_stop(error)):
+                for _, callback in self.callbacks_:
+                    if isinstance(callback, WarmUpAndDecay):
+                        callback.on_train_end(self)
+                raise
+        self.notify("on_train_end", X=dataset, y=codes)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable label of each image; one-hot rows if ``fit`` was given those."""
@@ -172,7 +195,11 @@ class CNNClassifier(NeuralNetClassifier):
         """Return each image's probability of each of ``classes_``."""
         if not self.initialized_:
             raise NotFittedError("This CNNClassifier is not fitted yet. Call fit first.")
-        return super().predict_proba(X)
+        if self.predict_nonlinearity != "auto":
+            return super().predict_proba(X)
+        # skorch would choose by the criterion, and give logits for one that it does not know.
+        logits = torch.cat([_first(output).detach() for output in self.forward_iter(X)])
+        return logits.float().softmax(1).numpy()
 
     def batches_per_epoch(self, n_rows: int) -> int:
         size: Any = self.get_params_for("iterator_train").get("batch_size", self.batch_size)
@@ -185,7 +212,9 @@ class CNNClassifier(NeuralNetClassifier):
 
     def _learn_formats(self, X: Any, y: Any, classes: Any) -> None:
         rows = read_rows(X)[0]
-        self.codec_ = ImageCodec.fit(rows, self.image_shape, self.channel_axis)
+        self.codec_ = ImageCodec.fit(rows, self.image_shape, self.channel_axis).without_extremes(
+            rows
+        )
         self.labels_ = read_labels(y if classes is None else classes)[0]
         self.n_features_in_ = math.prod(rows.shape[1:])
         self.class_sizes_ = np.zeros(len(self.classes_), dtype=int)
@@ -194,7 +223,7 @@ class CNNClassifier(NeuralNetClassifier):
 
     def _encode(self, X: Any, y: Any) -> ImageDataset:
         inputs = read_inputs(X, y, min_classes=1)
-        return ImageDataset(self.codec_.encode(inputs.X), inputs.codes_in(self.labels_))
+        return ImageDataset(self.codec_.encode_new(inputs.X), inputs.codes_in(self.labels_))
 
     # The rest adapts skorch's own hooks.
 
@@ -202,11 +231,49 @@ class CNNClassifier(NeuralNetClassifier):
         return [*super().get_default_callbacks(), ("schedule", WarmUpAndDecay())]
 
     def initialize_module(self) -> Self:
+        self._refuse_unused_settings()
+        self.gives_probabilities_: bool | None = None
         if self.module is not SmallCNN:
             return super().initialize_module()
         layout, n_classes = self.codec_.layout, len(self.classes_)
         self.module_ = SmallCNN(layout, n_classes, self.width, self.dropout, self.noise_)
         return self
+
+    def _refuse_unused_settings(self) -> None:
+        if self.module is SmallCNN and (given := self.get_params_for("module")):
+            raise ValueError(
+                f"module__{next(iter(given))} is for a module of your own. The built-in network's "
+                "settings are width and dropout."
+            )
+        if self.module is not SmallCNN and (self.width, self.dropout) != (WIDTH, DROPOUT):
+            raise ValueError(
+                "width and dropout are for the built-in network. Set your own module's as "
+                "module__width or module__dropout."
+            )
+        if self.dataset is not Dataset or self.get_params_for("dataset"):
+            raise ValueError("CNNClassifier builds its own data set, so it takes no `dataset`.")
+
+    def infer(self, x: Any, **fit_params: Any) -> Any:
+        """Return logits, also from a module that ends in a softmax."""
+        output = super().infer(x, **fit_params)
+        scores = _first(output)
+        if self.gives_probabilities_ is None:
+            if scores.shape[1:] != (len(self.classes_),):
+                raise ValueError(
+                    f"The module gives outputs of shape {tuple(scores.shape[1:])} for an image, "
+                    f"but y has {len(self.classes_)} classes. End it in a layer of that width."
+                )
+            is_unit = (scores.sum(1) - 1).abs().max() < 1e-4
+            self.gives_probabilities_ = bool(is_unit and scores.min() >= 0)
+        if not self.gives_probabilities_:
+            return output
+        logits = scores.clamp(min=1e-30).log()
+        return (logits, *output[1:]) if isinstance(output, tuple) else logits
+
+    def get_loss(self, y_pred: Any, y_true: Any, *args: Any, **kwargs: Any) -> Tensor:
+        if isinstance(self.criterion_, torch.nn.NLLLoss):  # skorch takes the log itself
+            y_pred = y_pred.softmax(1)
+        return super().get_loss(y_pred, y_true, *args, **kwargs)
 
     def train_step(self, batch: Any, **fit_params: Any) -> Any:
         if self.mixing is not None:
@@ -220,7 +287,7 @@ class CNNClassifier(NeuralNetClassifier):
         X = read_pairs(X)[0] if isinstance(X, torch.utils.data.Dataset) else X
         if y is not None:
             return self._encode(X, y)
-        images = self.codec_.encode(read_rows(X)[0])
+        images = self.codec_.encode_new(read_rows(X)[0])
         return ImageDataset(images, np.zeros(len(images)))
 
     def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> tuple[Any, Any]:
@@ -230,35 +297,22 @@ class CNNClassifier(NeuralNetClassifier):
         return train, valid if is_ready else self._encode(*read_pairs(valid))
 
     def on_train_begin(self, net: Any, X: Any = None, y: Any = None, **kwargs: Any) -> None:
+        refuse_unwatchable(self)
         score_on_labels(self)
+
+    def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
+        if not all(weight.isfinite().all() for weight in self.module_.parameters()):
+            raise FloatingPointError("The network's weights are no longer finite. Lower lr.")
 
     def get_params_for(self, prefix: str) -> dict[str, Any]:
         params = super().get_params_for(prefix)
+        if prefix == "criterion" and params.get("weight") is not None:
+            params["weight"] = torch.as_tensor(params["weight"], dtype=torch.float32)
         if prefix == "iterator_train" and not {"sampler", "batch_sampler"} & params.keys():
             return {"shuffle": True, "generator": self.noise_.generator, **params}
         # Even an unshuffled loader draws a seed, by default from the global generator.
         return {"generator": torch.Generator(), **params} if "iterator" in prefix else params
 
-    @property
-    def device(self) -> Any:
-        """The device in use. skorch reads this everywhere, and does not know "auto"."""
-        given = self.__dict__["device"]
-        return str(rules.resolve_device(given)) if given == "auto" else given
 
-    @device.setter
-    def device(self, device: Any) -> None:
-        self.__dict__["device"] = device
-
-    def get_params(self, deep: bool = True, **kwargs: Any) -> dict[str, Any]:
-        return {**super().get_params(deep, **kwargs), "device": self.__dict__["device"]}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "mixing" not in state:  # pickled by 0.1.0
-            state = {**state, "mixing": None, "mixing_alpha": 1.0}
-            if "labels_" in state:
-                sizes = np.zeros(len(state["labels_"].classes), dtype=int)
-                state |= {"class_sizes_": sizes, "rng_": np.random.default_rng(0)}
-        self.device = given = state["device"]
-        super().__setstate__({**state, "device": self.device})
-        if given == "auto":
-            self.device = given
+def _first(output: Any) -> Tensor:
+    return output[0] if isinstance(output, tuple) else output

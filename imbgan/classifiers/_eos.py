@@ -5,16 +5,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances_argmin
 from sklearn.neighbors import NearestNeighbors
 from skorch import NeuralNetClassifier
 from torch import Tensor, nn
 
 from .. import _parameters as rules
+from .._torch_state import private_torch
 from ..data import read_labels
+from ._softmax import fit_softmax
 from ._wrapper import Wrapper, seeded_clone
 
 WEIGHT_DECAY = 2e-4
+MIN_ADDED, ADDED_PER_ROW = 20_000, 2
 
 
 class EOSClassifier(Wrapper):
@@ -70,7 +73,8 @@ class EOSClassifier(Wrapper):
         net = seeded_clone(self.estimator, None if self.random_state is None else seed).fit(X, y)
         head, embeddings = _embed(net, X, len(labels.classes))
         rng = np.random.default_rng(seed)
-        _refit(head, *expand(embeddings, codes, self.n_neighbors, self.reach, rng))
+        with private_torch(getattr(net, "n_threads", None)):
+            _refit(head, *expand(embeddings, codes, self.n_neighbors, self.reach, rng))
         self.estimator_ = net
         return self
 
@@ -81,27 +85,32 @@ def expand(
     n_neighbors: int,
     reach: float,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the embeddings and their codes, with every class filled up to the largest."""
-    needs = np.bincount(codes).max() - np.bincount(codes)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return embeddings, their codes, and weights that give every class the largest one's total."""
+    counts = np.bincount(codes)
+    needs = counts.max() - counts
+    # With many classes, fewer and heavier rows keep the head's data in proportion to the real data.
+    n_added = np.minimum(needs, max(MIN_ADDED, ADDED_PER_ROW * len(codes)) // len(counts))
+    rare = np.flatnonzero(needs[codes])
     index, parts = NearestNeighbors().fit(embeddings), [embeddings]
+    # One more is asked for, since each row finds itself.
+    k = min(n_neighbors + 1, len(codes))
+    neighbours = index.kneighbors(embeddings[rare], k, False) if len(rare) else rare
     for code in np.flatnonzero(needs):
-        own, others = np.flatnonzero(codes == code), np.flatnonzero(codes != code)
-        # One more is asked for, since each row finds itself.
-        near = index.kneighbors(embeddings[own], min(n_neighbors + 1, len(codes)), False)
+        own, near = rare[codes[rare] == code], neighbours[codes[rare] == code]
         rows, ranks = np.nonzero(codes[near] != code)
         bases, enemies, limit = own[rows], near[rows, ranks], reach
         if not len(bases):
-            nearest = (
-                NearestNeighbors().fit(embeddings[others]).kneighbors(embeddings[own], 1, False)
-            )
-            bases, enemies, limit = own, others[nearest[:, 0]], reach / 2
+            others = np.flatnonzero(codes != code)
+            nearest = pairwise_distances_argmin(embeddings[own], embeddings[others])
+            bases, enemies, limit = own, others[nearest], reach / 2
         # Every row with an enemy is as likely as any other, however many it has.
         chances = 1 / np.bincount(bases)[bases]
-        pairs = rng.choice(len(bases), needs[code], p=chances / chances.sum())
+        pairs = rng.choice(len(bases), n_added[code], p=chances / chances.sum())
         start, end = embeddings[bases[pairs]], embeddings[enemies[pairs]]
         parts.append(start + limit * rng.random((len(pairs), 1), np.float32) * (end - start))
-    return np.concatenate(parts), np.r_[codes, np.arange(len(needs)).repeat(needs)]
+    weights = np.r_[np.ones(len(codes)), (needs / n_added.clip(min=1)).repeat(n_added)]
+    return np.concatenate(parts), np.r_[codes, np.arange(len(needs)).repeat(n_added)], weights
 
 
 def _embed(net: Any, X: Any, n_classes: int) -> tuple[nn.Linear, np.ndarray]:
@@ -124,15 +133,14 @@ def _embed(net: Any, X: Any, n_classes: int) -> tuple[nn.Linear, np.ndarray]:
     return runs[0][0], torch.cat(batches).float().numpy()
 
 
-@torch.no_grad()
-def _refit(head: nn.Linear, embeddings: np.ndarray, codes: np.ndarray) -> None:
-    has_bias = head.bias is not None
-    model = LogisticRegression(
-        C=1 / (WEIGHT_DECAY * len(codes)), fit_intercept=has_bias, tol=1e-3, max_iter=1000
-    ).fit(embeddings, codes)
-    weights = torch.from_numpy(np.c_[model.coef_, model.intercept_])
-    if len(weights) == 1:  # two classes share one row of coefficients
-        weights = torch.cat([-weights, weights]) / 2
-    head.weight.copy_(weights[:, :-1])
-    if has_bias:
-        head.bias.copy_(weights[:, -1])
+def _refit(head: nn.Linear, embeddings: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
+    fitted = fit_softmax(
+        torch.from_numpy(embeddings),
+        torch.from_numpy(codes),
+        torch.from_numpy(weights).float(),
+        WEIGHT_DECAY,
+        has_bias=head.bias is not None,
+    )
+    with torch.no_grad():
+        for own, new in zip(head.parameters(), fitted, strict=False):
+            own.copy_(new)

@@ -10,7 +10,7 @@ from skorch import NeuralNet
 
 from .. import _parameters as rules
 from ..data import read_inputs
-from ..evaluation import FlatSampler
+from ..samplers import FlatSampler
 from ._wrapper import Wrapper, seeded_clone
 
 

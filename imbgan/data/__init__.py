@@ -1,6 +1,7 @@
 """User data <-> tensors. No networks live here."""
 
 from ._cells import Cells, find_missing, is_missing, parse_numbers, read_cells
+from ._column_choice import find_column, find_declared
 from ._columns import SPIKE_SHARE
 from ._containers import (
     Container,
@@ -8,10 +9,11 @@ from ._containers import (
     bytes_per_row,
     column_names,
     concatenate,
-    feature_names,
+    has_dtype,
     is_frame,
     is_pandas,
     like,
+    record_features,
     split_columns,
     take,
     unwrap,
@@ -19,24 +21,27 @@ from ._containers import (
 )
 from ._encoded import Encoded, ImageLayout, Layout, TableLayout
 from ._features import Features, stack_alike
-from ._folders import load_image_folder
+from ._guesses import ERROR_LEVELS, Guesses
 from ._images import ImageCodec
 from ._inputs import Inputs, read_inputs, read_real_and_new, read_rows
 from ._labels import LabelCodec, read_labels
 from ._new_rows import NewTable, read_new_rows
+from ._pillow import count_pictures
 from ._plain import from_plain, to_plain
-from ._tables import TableCodec, find_declared
+from ._tables import TableCodec
 from ._texts import Texts, is_text_column
 
 Codec = ImageCodec | TableCodec
 
 __all__ = [
+    "ERROR_LEVELS",
     "SPIKE_SHARE",
     "Cells",
     "Codec",
     "Container",
     "Encoded",
     "Features",
+    "Guesses",
     "ImageCodec",
     "ImageLayout",
     "Inputs",
@@ -50,16 +55,17 @@ __all__ = [
     "bytes_per_row",
     "column_names",
     "concatenate",
-    "feature_names",
+    "count_pictures",
+    "find_column",
     "find_declared",
     "find_missing",
     "from_plain",
+    "has_dtype",
     "is_frame",
     "is_missing",
     "is_pandas",
     "is_text_column",
     "like",
-    "load_image_folder",
     "parse_numbers",
     "read_cells",
     "read_inputs",
@@ -67,6 +73,7 @@ __all__ = [
     "read_new_rows",
     "read_real_and_new",
     "read_rows",
+    "record_features",
     "split_columns",
     "stack_alike",
     "take",

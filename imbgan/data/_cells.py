@@ -1,12 +1,14 @@
 """Read one column of any dtype as positions in a list of its distinct values."""
 
 import datetime
+import hashlib
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+import joblib
 import numpy as np
 
 from ._containers import Rows, is_pandas, is_polars, take
@@ -41,6 +43,8 @@ def parse_numbers(cells: Cells) -> Cells:
     """
     if cells.is_numeric or len(cells.keys) < MIN_AMOUNTS:
         return cells
+    if not all(isinstance(key, str | Real | Decimal) for key in cells.keys):
+        return cells
     numbers, marks = np.full(len(cells.keys), np.nan), set()
     for i, key in enumerate(cells.keys):
         try:
@@ -58,7 +62,10 @@ def parse_numbers(cells: Cells) -> Cells:
 
 def find_missing(column: Rows) -> np.ndarray:
     if is_pandas(column):
-        return np.asarray(column.isna(), dtype=bool)
+        missing = np.asarray(column.isna(), dtype=bool)
+        if column.dtype.kind == "f":  # nullable and Arrow floats may hold NaN beside their nulls
+            return missing | np.isnan(column.to_numpy(float, na_value=np.nan))
+        return missing
     if is_polars(column):
         return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
     if column.dtype.kind in "OT":
@@ -106,6 +113,10 @@ def _narrow(objects: np.ndarray) -> np.ndarray:
         )
     if all_are(datetime.date):
         return np.array([day.toordinal() for day in objects])
+    if all_are(datetime.time):
+        return np.array(
+            [(t.hour * 60 + t.minute) * 60 + t.second + t.microsecond / 1e6 for t in objects]
+        )
     if all_are(datetime.timedelta):
         return np.array([span.total_seconds() for span in objects])
     return objects
@@ -127,4 +138,15 @@ def _number_by_appearance(keys: np.ndarray) -> np.ndarray:
 
 
 def hashable(keys: np.ndarray) -> Iterator[Hashable]:
-    return (key if isinstance(key, Hashable) else repr(key) for key in keys.tolist())
+    return (key if type(key) is str else _by_content(key) for key in keys.tolist())
+
+
+def _by_content(cell: Any) -> Hashable:
+    """Stand in for an array, list or dict. Its repr would leave out the middle of a long one."""
+    if isinstance(cell, np.ndarray) and cell.dtype != object:
+        return cell.dtype.str, cell.shape, hashlib.sha256(cell.tobytes()).digest()
+    try:
+        hash(cell)
+    except TypeError:
+        return ("unhashable", joblib.hash(cell))
+    return cell

@@ -25,7 +25,7 @@ class NumberColumn:
     @classmethod
     def fit(cls, cells: Cells) -> "NumberColumn":
         present = cells.codes[cells.codes >= 0]
-        grid = _offsets(cells.keys) if cells.is_numeric else np.arange(2.0)
+        grid = offsets(cells.keys) if cells.is_numeric else np.arange(2.0)
         grid = grid - np.median(grid[present])
         deviations = np.abs(grid[present])
         grid = np.arcsinh(grid / (LINEAR_RANGE * np.median(deviations[deviations > 0])))
@@ -38,7 +38,7 @@ class NumberColumn:
         return cls((grid - grid[present].mean()) / grid[present].std())
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
-        return self.grid[codes, None]
+        return self.grid[codes]
 
     def decode(self, floats: np.ndarray) -> np.ndarray:
         return np.searchsorted((self.grid[1:] + self.grid[:-1]) / 2, floats[:, 0])
@@ -51,20 +51,21 @@ class CategoryColumn:
     width: int
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
-        return codes[:, None] == np.arange(self.width)
+        """Return the indices, which become one-hot in each batch."""
+        return codes
 
     def decode(self, floats: np.ndarray) -> np.ndarray:
         return floats.argmax(axis=1)
 
 
-def _offsets(keys: np.ndarray) -> np.ndarray:
+def offsets(keys: np.ndarray) -> np.ndarray:
     """Place ascending keys on 0 to 1, without losing large integers or overflowing."""
     if keys.dtype.kind == "f":
-        offsets = keys.astype(float) / 2 - float(keys[0]) / 2
+        places = keys.astype(float) / 2 - float(keys[0]) / 2
     else:
         wrapped = keys.astype(np.int64).view(np.uint64)
-        offsets = (wrapped - wrapped[0]).astype(float)
-    return offsets / offsets[-1]
+        places = (wrapped - wrapped[0]).astype(float)
+    return places / places[-1]
 
 
 def _nearest_step(grid: np.ndarray, position: int) -> float:

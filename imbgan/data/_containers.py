@@ -3,6 +3,7 @@
 Inside the package, rows are a numpy array or a pandas or polars frame or series.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,10 @@ from narwhals.dependencies import (
     is_polars_series,
 )
 from scipy import sparse
+
+from .._optional import require
+from ._foreign_frames import to_arrow, to_dask, to_pandas
+from ._pillow import check_pillow_images, is_pillow
 
 Rows = Any
 MAX_DENSE_BYTES = 10**9
@@ -39,9 +44,11 @@ class Container:
             case "sparse":
                 return getattr(sparse, self.detail)(rows)
             case "pillow":
-                from PIL import Image
-
-                return [Image.fromarray(image) for image in rows]
+                return list(map(require("PIL.Image", "Writing images").fromarray, rows))
+            case "arrow":
+                return to_arrow(rows, self.detail)
+            case "dask":
+                return to_dask(rows, self.detail)
             case "tensor":
                 device, dtype = self.detail.split()
                 rows = torch.from_numpy(rows).to(usable_device(device), getattr(torch, dtype))
@@ -71,6 +78,8 @@ def unwrap(data: Any, name: str = "X") -> tuple[Rows, Container]:
         return data, Container()
     if (pd := get_pandas()) and isinstance(data, pd.api.extensions.ExtensionArray):
         return pd.Series(data), Container("extension")
+    if foreign := to_pandas(data):
+        return foreign[0], Container(*foreign[1:])
     if isinstance(data, torch.Tensor):
         dense = data.detach().to_dense().cpu()
         # numpy has no bfloat16.
@@ -87,6 +96,11 @@ def unwrap(data: Any, name: str = "X") -> tuple[Rows, Container]:
         raise TypeError(
             f"{name} is a torch Dataset or DataLoader, to which rows cannot be added. "
             "Stack its items into one array or tensor, and pass the labels as y."
+        )
+    if hasattr(type(data), "columns"):  # as one array, its columns would lose their own dtypes
+        raise TypeError(
+            f"{name} is a {type(data).__module__.partition('.')[0]} {type(data).__name__}. "
+            "Collect it into a pandas or polars frame, or an Arrow table."
         )
     array = np.asarray(data)
     if array.ndim == 0:
@@ -114,6 +128,7 @@ def _stack(items: Sequence[Any], name: str) -> tuple[np.ndarray, Container]:
     if not items:
         return np.empty((0, 0)), Container("nested")
     first = items[0]
+    _refuse_mixed_items(items, name)
     shapes = {tuple(np.shape(item)) for item in items}
     if len(shapes) > 1:
         a, b = sorted(shapes)[:2]
@@ -126,16 +141,43 @@ def _stack(items: Sequence[Any], name: str) -> tuple[np.ndarray, Container]:
         return array, Container("tensor", container.detail, is_list=True)
     if isinstance(first, np.ndarray):
         return np.stack(items), Container(is_list=True)
-    if hasattr(first, "getbands"):
-        if first.mode not in ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F"):
-            raise ValueError(f"{name} holds images of mode {first.mode}. Convert them to RGB or L.")
+    if is_pillow(first):
         return np.stack(items), Container("pillow")
     if np.ndim(first) < 2:
         # One dtype for mixed cells would turn numbers into text, or round large integers.
         cells = np.array(items, dtype=object)
-        if len(set(map(type, cells.flat))) > 1:
+        types = set(map(type, cells.flat))
+        if len(types) > 1 or (types == {int} and np.array(items).dtype.kind == "f"):
             return cells, Container("nested")
     return np.array(items), Container("nested")
+
+
+def _refuse_mixed_items(items: Sequence[Any], name: str) -> None:
+    """Stacking would put palette indices beside greys, or 0 to 1 beside 0 to 255."""
+    if all(map(is_pillow, items)):
+        check_pillow_images(items, name)
+        return
+    kinds = [_kind_of(item) for item in items]
+    for place, kind in enumerate(kinds):
+        if kind != kinds[0] or kind == "a masked array":
+            raise ValueError(
+                f"{name}[{place}] is {kind}"
+                + f", but {name}[0] is {kinds[0]}" * (kind != kinds[0])
+                + ". Convert them all to plain arrays of one dtype and scale."
+            )
+
+
+def _kind_of(item: Any) -> str:
+    if is_pillow(item):
+        return f"an image of mode {item.mode}"
+    if np.ma.is_masked(item):
+        return "a masked array"
+    if not isinstance(item, np.ndarray | torch.Tensor) or item.ndim == 0:
+        return "a list or plain value"
+    # Widths of float or text stack with no loss, and so do the integers of a table's rows.
+    dtype = str(item.dtype).removeprefix("torch.")
+    is_exact = item.ndim > 1 and "int" in dtype
+    return f"an array of {dtype if is_exact else dtype.rstrip('0123456789')}"
 
 
 def take(rows: Rows, positions: np.ndarray) -> Rows:
@@ -155,7 +197,8 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         import polars as pl
 
         return pl.concat(parts, rechunk=True)
-    return np.concatenate(parts, dtype=parts[0].dtype)
+    # Text widens to hold made-up identifiers.
+    return np.concatenate(parts, dtype=None if parts[0].dtype.kind in "US" else parts[0].dtype)
 
 
 def column_names(table: Rows) -> list[Any]:
@@ -167,6 +210,14 @@ def feature_names(table: Rows) -> np.ndarray | None:
     if is_frame(table) and all(isinstance(name, str) for name in table.columns):
         return np.array(list(table.columns), dtype=object)
     return None
+
+
+def record_features(estimator: Any, rows: Rows) -> None:
+    """Set scikit-learn's attributes for the columns seen in fit."""
+    estimator.n_features_in_ = math.prod(rows.shape[1:])
+    vars(estimator).pop("feature_names_in_", None)
+    if (names := feature_names(rows)) is not None:
+        estimator.feature_names_in_ = names
 
 
 def split_columns(table: Rows) -> list[Rows]:

@@ -1,7 +1,10 @@
 """What a codec hands to the networks."""
 
+import dataclasses
 from dataclasses import dataclass
+from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,15 +15,23 @@ class TableLayout:
 
     n_numbers: int
     category_sizes: tuple[int, ...]
+    kind: ClassVar[str] = "table"
 
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.n_numbers + sum(self.category_sizes),)
 
     @property
-    def cell_sizes(self) -> tuple[int, ...]:
+    def cell_sizes(self) -> np.ndarray:
         """How many values each of the user's cells takes."""
-        return (1,) * self.n_numbers + self.category_sizes
+        return np.array((1,) * self.n_numbers + self.category_sizes)
+
+    def slots(self) -> Tensor:
+        """For each value of a row: its cell, and the category that it marks, or -1 for a number."""
+        sizes = self.cell_sizes
+        cells = np.arange(len(sizes)).repeat(sizes)
+        categories = np.arange(len(cells)) - (sizes.cumsum() - sizes)[cells]
+        return torch.tensor(np.stack([cells, np.where(cells < self.n_numbers, -1, categories)]))
 
 
 @dataclass(frozen=True)
@@ -30,14 +41,15 @@ class ImageLayout:
     channels: int
     height: int
     width: int
+    kind: ClassVar[str] = "image"
 
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.channels, self.height, self.width)
 
     @property
-    def cell_sizes(self) -> tuple[int, ...]:
-        return (1,) * (self.channels * self.height * self.width)
+    def cell_sizes(self) -> np.ndarray:
+        return np.ones(self.channels * self.height * self.width, dtype=int)
 
 
 Layout = TableLayout | ImageLayout
@@ -45,25 +57,47 @@ Layout = TableLayout | ImageLayout
 
 @dataclass(frozen=True)
 class Encoded:
-    """A data set for the networks. Scaling waits for the batch, so uint8 stays uint8."""
+    """A data set for the networks. Scaling and one-hot coding wait for the batch.
+
+    So uint8 pixels stay uint8, and a category takes one value, whatever its column's width.
+    """
 
     stored: Tensor
     scale: Tensor
     shift: Tensor
     observed: Tensor | None = None  # False at cells that were missing; None if there are none
+    slots: Tensor | None = None  # from TableLayout.slots, if any cell is a category's index
 
     @classmethod
     def from_floats(cls, floats: Tensor, observed: Tensor | None = None) -> "Encoded":
         return cls(floats, floats.new_ones(()), floats.new_zeros(()), observed)
 
+    @classmethod
+    def from_cells(cls, cells: np.ndarray, observed: np.ndarray, layout: TableLayout) -> "Encoded":
+        mask = None if observed.all() else torch.from_numpy(observed)
+        encoded = cls.from_floats(torch.from_numpy(cells), mask)
+        return dataclasses.replace(encoded, slots=layout.slots() if layout.category_sizes else None)
+
     def __len__(self) -> int:
         return len(self.stored)
 
     def __getitem__(self, rows: Tensor | slice) -> Tensor:
-        return torch.addcmul(self.shift, self.stored[rows], self.scale)
+        if self.slots is None:
+            return torch.addcmul(self.shift, self.stored[rows], self.scale)
+        cells, categories = self.slots
+        values = self.stored[rows].index_select(1, cells)
+        return values.where(categories < 0, values == categories)
+
+    @property
+    def row_size(self) -> int:
+        """The number of values in a row of a batch."""
+        return self.stored[0].numel() if self.slots is None else self.slots.shape[1]
+
+    def observed_at(self, rows: Tensor | slice) -> Tensor:
+        if self.observed is None:
+            return torch.ones_like(self[rows], dtype=torch.bool)
+        return self.observed[rows] if self.slots is None else self.observed[rows][:, self.slots[0]]
 
     def to(self, device: torch.device) -> "Encoded":
-        observed = None if self.observed is None else self.observed.to(device)
-        return Encoded(
-            self.stored.to(device), self.scale.to(device), self.shift.to(device), observed
-        )
+        tensors = {name: part for name, part in vars(self).items() if part is not None}
+        return Encoded(**{name: part.to(device) for name, part in tensors.items()})

@@ -26,16 +26,21 @@ class Features:
         if len(rows.shape) > 2:
             self._encoded = ImageCodec.fit(rows, channel_axis=channel_axis).encode(rows)
             return
-        encoded = TableCodec.fit_encode(rows, np.zeros(len(rows), dtype=int))[1]
-        if (observed := encoded.observed) is not None:
-            # Where cells are missing counts, and their stand-in values do not.
-            gaps = ~observed[:, ~observed.all(0)]
-            encoded = Encoded.from_floats(torch.cat([encoded.stored * observed, gaps], 1))
-        self._encoded = encoded
+        self._encoded = TableCodec.fit_encode(rows, np.zeros(len(rows), dtype=int))[1]
+        observed = self._encoded.observed
+        self._has_gaps = None if observed is None else ~observed.all(0)
 
     def of(self, which_set: int, positions: np.ndarray) -> np.ndarray:
         chunks = torch.tensor(self._starts[which_set] + positions).split(CHUNK_ROWS)
-        return torch.cat([_shrink(self._encoded[chunk]).flatten(1) for chunk in chunks]).numpy()
+        return torch.cat([self._describe(chunk) for chunk in chunks]).numpy()
+
+    def _describe(self, chunk: torch.Tensor) -> torch.Tensor:
+        rows, observed = self._encoded[chunk], self._encoded.observed
+        if observed is None:
+            return _shrink(rows).flatten(1)
+        # Where cells are missing counts, and their stand-in values do not.
+        gaps = ~observed[chunk][:, self._has_gaps]
+        return torch.cat([rows * self._encoded.observed_at(chunk), gaps], 1)
 
 
 def stack_alike(sets: Sequence[Rows]) -> Rows:

@@ -11,11 +11,13 @@ from torch import Tensor
 
 from ._containers import Rows, is_frame, like, take
 from ._encoded import Encoded, ImageLayout
+from ._pixel_scale import PixelScale, find_ordinary_range, sample_images
 
 MAX_GUESSED_CHANNELS = 4
 MAX_LEVELS = 32
-RANGE_MARGIN = 0.5
+ANY_SCALE = PixelScale(-np.inf, np.inf, 0, 0, np.inf)
 CHUNK_VALUES = 2**20
+LINEAR_UP_TO = 10  # beyond this, on the scale of -1 to 1, extreme pixels are drawn in
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,11 @@ class ImageCodec:
     template: Rows  # no rows; carries the dtype, the shape and any column names
     image_shape: tuple[int, ...]
     channels_last: bool
-    low: np.ndarray  # for each channel
+    low: np.ndarray  # for each channel, the values that become -1 and 1
     high: np.ndarray
     levels: np.ndarray  # the only pixel values, if there are few (masks, line drawings); or empty
     is_whole: bool
+    scale: PixelScale = ANY_SCALE
     min_chunk_rows = 1
 
     @classmethod
@@ -36,20 +39,24 @@ class ImageCodec:
         shape = _find_image_shape(rows.shape[1:], image_shape)
         channels_last = _has_channels_last(shape, channel_axis)
         images = _channels_first(_as_pixels(rows), shape, channels_last)
-        low, high = images.min(axis=0).min(axis=(1, 2)), images.max(axis=0).max(axis=(1, 2))
-        if not (np.isfinite(low).all() and np.isfinite(high).all()):
-            raise ValueError("The images contain NaN or infinity. Fill those pixels first.")
-        sample = images[:: max(1, images.size // CHUNK_VALUES)]
-        levels = np.unique(np.concatenate([np.unique(sample), low, high])).astype(float)
+        low, high = _channel_ends(images)
+        levels = _find_levels(images, np.r_[low, high])
         return cls(
             take(rows, np.arange(0)),
             shape,
             channels_last,
-            low.astype(float),
-            high.astype(float),
+            low,
+            high,
             levels if len(levels) <= MAX_LEVELS else levels[:0],
             bool((levels % 1 == 0).all()),
+            PixelScale.of(images, low.min(), high.max()),
         )
+
+    def without_extremes(self, rows: Rows) -> "ImageCodec":
+        """Scale by the ordinary pixels, which one no-data mark would otherwise flatten."""
+        low, high = find_ordinary_range(self.view(rows), self.low, self.high)
+        scale = self.scale.with_ordinary_range(low.min(), high.max())
+        return dataclasses.replace(self, low=low, high=high, scale=scale)
 
     @property
     def layout(self) -> ImageLayout:
@@ -65,11 +72,14 @@ class ImageCodec:
             )
         return _channels_first(_as_pixels(rows), self.image_shape, self.channels_last)
 
-    def encode(self, rows: Rows, codes: np.ndarray | None = None) -> Encoded:
+    def encode(self, rows: Rows) -> Encoded:
         images = self.view(rows)
         middle, radius = self._middle_and_radius()
         scale = np.divide(1, radius, out=np.zeros_like(radius), where=radius > 0)
-        if images.dtype in (np.uint8, bool):
+        ends, (bottom, top) = _channel_ends(images), self.scale.allowed
+        reach = np.abs((ends[..., None, None] - middle) * scale).max()
+        is_tame = bottom <= ends.min() and ends.max() <= top and reach <= LINEAR_UP_TO
+        if images.dtype in (np.uint8, bool) and is_tame:
             if not images.flags.writeable or min(images.strides) < 0:
                 images = images.copy()  # torch accepts neither
             stored = torch.from_numpy(images.view(np.uint8))
@@ -79,24 +89,25 @@ class ImageCodec:
         floats = np.empty(images.shape, dtype=np.float32)
         step = max(1, CHUNK_VALUES // math.prod(self.image_shape))
         for start in range(0, len(images), step):
-            floats[start : start + step] = (images[start : start + step] - middle) * scale
-        if not np.isfinite(floats).all():
-            raise ValueError("The images contain NaN or infinity. Fill those pixels first.")
+            chunk = images[start : start + step].astype(float).clip(bottom, top)
+            floats[start : start + step] = _draw_in((chunk - middle) * scale)
         return Encoded.from_floats(torch.from_numpy(floats))
 
+    def encode_new(self, rows: Rows) -> Encoded:
+        """Encode images other than those of the fit, which must be on the same scale."""
+        encoded = self.encode(rows)
+        self.scale.check(self.view(rows), _as_pixels(self.template).dtype, self.is_whole)
+        return encoded
+
     def writing_like(self, rows: Rows) -> "ImageCodec":
-        """Decode to the dtype and shape of new images, which must be on the seen scale."""
-        pixels, low, high = self.view(rows), self.low.min(), self.high.max()
-        least, most, margin = float(pixels.min()), float(pixels.max()), RANGE_MARGIN * (high - low)
-        is_shrunk = 0 < most - least <= 1 and high - low > MAX_LEVELS  # 0-1 against 0-255
-        limits = np.iinfo(pixels.dtype) if pixels.dtype.kind in "iu" else None
-        would_wrap = limits is not None and (low < limits.min or high > limits.max)
-        if least < low - margin or most > high + margin or is_shrunk or would_wrap:
+        """Decode to the dtype and shape of new images."""
+        dtype, low, high = self.view(rows).dtype, self.low.min(), self.high.max()
+        if dtype.kind in "iu" and (low < np.iinfo(dtype).min or high > np.iinfo(dtype).max):
             raise ValueError(
-                f"X has {pixels.dtype} pixels from {least:g} to {most:g}, but those seen in "
-                f"fit ran from {low:g} to {high:g}. Give both the same scale."
+                f"X has {dtype} pixels, which cannot hold those seen in fit, from {low:g} to "
+                f"{high:g}. Give both the same scale."
             )
-        is_whole = self.is_whole or pixels.dtype.kind in "biu"
+        is_whole = self.is_whole or dtype.kind in "biu"
         return dataclasses.replace(self, template=take(rows, np.arange(0)), is_whole=is_whole)
 
     def decode(self, generated: Tensor, *_: object) -> Rows:
@@ -116,10 +127,36 @@ class ImageCodec:
         return high + low, high - low
 
 
+def _channel_ends(images: np.ndarray) -> np.ndarray:
+    ends = np.array([images.min(0).min((1, 2)), images.max(0).max((1, 2))], dtype=float)
+    if not np.isfinite(ends).all():
+        raise ValueError("The images contain NaN or infinity. Fill those pixels first.")
+    return ends
+
+
+def _find_levels(images: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Return every distinct value if there are few, and otherwise a sample of them."""
+    levels = np.union1d(np.unique(sample_images(images)), ends)
+    step = max(1, CHUNK_VALUES // images[0].size)
+    for start in range(0, len(images), step):
+        if len(levels) > MAX_LEVELS or images.dtype == bool:
+            break
+        chunk = images[start : start + step]
+        levels = np.union1d(levels, chunk[~np.isin(chunk, levels.astype(chunk.dtype))])
+    return levels
+
+
+def _draw_in(scaled: np.ndarray) -> np.ndarray:
+    is_far = np.abs(scaled) > LINEAR_UP_TO
+    excess = np.log1p(np.log1p(np.abs(scaled[is_far]) - LINEAR_UP_TO))
+    scaled[is_far] = np.copysign(LINEAR_UP_TO + excess, scaled[is_far])
+    return scaled
+
+
 def _as_pixels(rows: Rows) -> np.ndarray:
     pixels = rows.to_numpy() if is_frame(rows) else rows
     if pixels.dtype == object:
-        pixels = np.array(pixels.tolist())
+        pixels = np.array(pixels.tolist()).reshape(pixels.shape)
     if pixels.dtype.kind not in "biuf":
         raise ValueError(f"Images must hold real numbers in every pixel. Got dtype {pixels.dtype}.")
     return pixels

@@ -1,5 +1,6 @@
 """Read and check an (X, y) pair."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,17 +19,22 @@ class Inputs:
     labels: LabelCodec
     codes: np.ndarray
 
-    @property
+    @functools.cached_property
+    def by_class(self) -> np.ndarray:
+        """The rows' positions, class after class."""
+        return np.argsort(self.codes, kind="stable")
+
+    @functools.cached_property
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(self.codes < len(self.labels.classes))
 
-    @property
+    @functools.cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes)[: len(self.labels.classes)]
 
     def codes_in(self, other: LabelCodec) -> np.ndarray:
         """Number the rows' labels as ``other`` does."""
-        return np.array([other.code_of(name) for name in self.labels.classes.tolist()])[self.codes]
+        return other.codes_of(self.labels.classes.tolist())[self.codes]
 
     def extended(self, added: Sequence[Rows], codes: np.ndarray) -> tuple[Any, Any]:
         """Return new X and y in the user's containers: the labelled rows, then the added ones."""

@@ -1,5 +1,6 @@
 """Read y in any of its forms as class codes, and write codes back in that form."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,14 +30,17 @@ class LabelCodec:
         """Return what a classifier predicts: an array of labels, or of one-hot rows."""
         return (np.asarray(self.examples) if self.is_one_hot else self.classes)[codes]
 
-    def code_of(self, label: Any) -> int:
-        known = self.classes.tolist()
-        if label not in known:
-            raise ValueError(f"{label!r} is not one of the classes, which are {known}.")
-        return known.index(label)
+    def codes_of(self, labels: Iterable[Any]) -> np.ndarray:
+        known = {label: code for code, label in enumerate(self.classes.tolist())}
+        try:
+            return np.array([known[label] for label in labels], dtype=np.int64)
+        except KeyError as error:
+            raise ValueError(
+                f"{error.args[0]!r} is not one of the classes, which are {list(known)}."
+            ) from None
 
     def name_of(self, code: int) -> str:
-        return repr(self.classes.tolist()[code])
+        return repr(self.classes[code : code + 1].tolist()[0])
 
 
 def read_labels(

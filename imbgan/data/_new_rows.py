@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ._cells import Cells, hashable, parse_numbers, read_cells
-from ._columns import NumberColumn
+from ._columns import NumberColumn, offsets
 from ._containers import (
     Rows,
     cast,
@@ -22,6 +21,7 @@ from ._containers import (
     take,
 )
 from ._encoded import Encoded
+from ._guesses import Guesses
 from ._images import ImageCodec
 from ._tables import TableCodec, read_column
 
@@ -32,7 +32,7 @@ def read_new_rows(codec: ImageCodec | TableCodec, rows: Rows) -> "NewImages | Ne
 
 class NewImages:
     def __init__(self, codec: ImageCodec, rows: Rows) -> None:
-        self.encoded = codec.encode(rows)
+        self.encoded = codec.encode_new(rows)
         self.codec = codec.writing_like(rows)
 
     def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
@@ -47,47 +47,45 @@ class NewColumn:
 
 
 class NewTable:
-    """Cells that are not known are 0 in ``encoded``, which is the mean of a number."""
+    """Cells that are not known are 0 in a batch, which is the mean of a number."""
 
     def __init__(self, codec: TableCodec, rows: Rows) -> None:
         _check_columns(rows, codec.template)
-        self.codec, self.rows, self.spans = codec, rows, codec.spans()
-        floats = np.zeros((len(rows), *codec.layout.shape), dtype=np.float32)
+        self.codec, self.rows = codec, rows
+        self.places = {j: place for place, j in enumerate(codec.learned)}
+        cells = np.zeros((len(rows), len(codec.layout.cell_sizes)), dtype=np.float32)
         self.columns = [
-            self._read(j, column, name, floats)
+            self._read(j, column, name, cells)
             for j, (name, column) in enumerate(
                 zip(column_names(rows), split_columns(rows), strict=True)
             )
         ]
-        observed = np.ones(floats.shape, dtype=bool)
-        for j, span in self.spans.items():
-            observed[:, span] = self.columns[j].is_known[:, None]
-        self.encoded = Encoded.from_floats(torch.from_numpy(floats), torch.from_numpy(observed))
+        observed = np.ones(cells.shape, dtype=bool)
+        for j, place in self.places.items():
+            observed[:, place] = self.columns[j].is_known
+        cells[:, codec.layout.n_numbers :][~observed[:, codec.layout.n_numbers :]] = -1
+        self.encoded = Encoded.from_cells(cells, observed, codec.layout)
 
     def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
         """Return the rows at ``positions``, with generated values in their known cells."""
         columns, floats = split_columns(take(self.rows, positions)), generated.cpu().numpy()
-        for j in self.spans:
+        for j, span in self.codec.spans().items():
             known = np.flatnonzero(self.columns[j].is_known[positions])
-            columns[j] = replace_cells(columns[j], known, self._nearest(j, floats[known]))
+            nearest = take(self.codec.values[j], self.codec.learned[j].decode(floats[known, span]))
+            columns[j] = replace_cells(columns[j], known, nearest)
         return join_columns(columns, self.rows)
 
-    def filled(self, floats: np.ndarray, categorical: Collection[int]) -> Rows:
+    def filled(self, guesses: Guesses, categorical: Collection[int]) -> Rows:
         """Return the rows with their gaps filled. Identifiers and free text keep theirs."""
         columns = split_columns(take(self.rows, np.arange(len(self.rows))))
         for j, column in enumerate(self.columns):
             gaps, keys = np.flatnonzero(column.is_gap), column.seen.keys
             holds_floats = j not in categorical and _holds_floats(columns[j], self.codec.values[j])
-            learned = self.codec.learned.get(j)
-            if isinstance(learned, NumberColumn) and holds_floats and _is_amount(column.seen):
-                values = np.interp(
-                    floats[gaps, self.spans[j].start], learned.grid, keys.astype(float)
-                )
-            elif j in self.spans:
-                values = self._nearest(j, floats[gaps])
+            if j in self.places:
+                values = self._expected(j, gaps, guesses, holds_floats)
             elif len(keys) == 1:
                 values = take(self.codec.values[j], np.zeros_like(gaps))
-            elif not len(keys) and holds_floats:
+            elif not len(keys) and holds_floats and j not in self.codec.identifiers:
                 values = np.zeros(len(gaps))
             else:
                 continue
@@ -98,8 +96,19 @@ class NewTable:
             columns[j] = values if is_new else replace_cells(columns[j], gaps, values)
         return join_columns(columns, self.rows)
 
-    def _nearest(self, j: int, floats: np.ndarray) -> Rows:
-        return take(self.codec.values[j], self.codec.learned[j].decode(floats[:, self.spans[j]]))
+    def _expected(self, j: int, gaps: np.ndarray, guesses: Guesses, as_floats: bool) -> Rows:
+        learned, seen, place = self.codec.learned[j], self.columns[j].seen, self.places[j]
+        if not isinstance(learned, NumberColumn):
+            return take(self.codec.values[j], guesses.centres[gaps, place].astype(int))
+        if as_floats and _is_amount(seen):
+            return guesses.mean(gaps, place, learned.grid, seen.keys.astype(float))
+        centres = guesses.centres[gaps, place]
+        if seen.is_numeric:
+            amounts = offsets(seen.keys)
+            centres = np.interp(
+                guesses.mean(gaps, place, learned.grid, amounts), amounts, learned.grid
+            )
+        return take(self.codec.values[j], learned.decode(centres[:, None]))
 
     def _read(self, j: int, column: Rows, name: Any, floats: np.ndarray) -> NewColumn:
         learned, seen = self.codec.learned.get(j), read_cells(self.codec.values[j])
@@ -114,10 +123,10 @@ class NewTable:
             numbers, known = _as_numbers(cells, seen, name)
             is_gap |= np.isnan(numbers)[cells.codes]
             placed = np.interp(numbers, known, learned.grid)
-            floats[~is_gap, self.spans[j].start] = placed[cells.codes[~is_gap]]
+            floats[~is_gap, self.places[j]] = placed[cells.codes[~is_gap]]
             return NewColumn(seen, is_gap, ~is_gap)
         codes = _find_categories(cells, seen)
-        floats[codes >= 0, self.spans[j]] = learned.encode(codes[codes >= 0])
+        floats[codes >= 0, self.places[j]] = learned.encode(codes[codes >= 0])
         return NewColumn(seen, is_gap, codes >= 0)
 
 

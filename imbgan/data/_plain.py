@@ -15,16 +15,21 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import torch
 
+from .._optional import require
 from ._columns import CategoryColumn, NumberColumn
 from ._containers import Container, is_frame, is_polars
+from ._identifiers import Identifier
 from ._images import ImageCodec
 from ._labels import LabelCodec
+from ._pixel_scale import PixelScale
 from ._plain_pandas import join_pandas, split_pandas
 from ._tables import TableCodec
 
 RECORDS: dict[str, type] = {
     "table codec": TableCodec,
     "image codec": ImageCodec,
+    "pixel scale": PixelScale,
+    "identifier": Identifier,
     "label codec": LabelCodec,
     "number column": NumberColumn,
     "category column": CategoryColumn,
@@ -33,9 +38,9 @@ RECORDS: dict[str, type] = {
 
 
 def _join_polars(stream: bytes, is_table: bool) -> Any:
-    import polars as pl
-
-    table = pl.read_ipc(io.BytesIO(stream))
+    table = require("polars", "A sampler that was fitted on polars data").read_ipc(
+        io.BytesIO(stream)
+    )
     return table if is_table else table.to_series()
 
 

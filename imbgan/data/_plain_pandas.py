@@ -1,6 +1,9 @@
 """Take pandas objects apart into numpy and Python values, and put them together again."""
 
+import datetime
 from typing import Any
+
+from .._optional import require
 
 
 def split_pandas(value: Any) -> tuple[Any, ...]:
@@ -18,7 +21,7 @@ def split_pandas(value: Any) -> tuple[Any, ...]:
         case pd.Series():
             return "series", value.name, *_split_values(value)
         case pd.Timestamp():
-            return "timestamp", value.to_datetime64(), value.tz and str(value.tz)
+            return "timestamp", value.to_datetime64(), value.tz and zone_name(value.tz)
         case pd.Timedelta():
             return "timedelta", value.to_timedelta64()
         case pd.Period():
@@ -30,8 +33,19 @@ def split_pandas(value: Any) -> tuple[Any, ...]:
     raise TypeError(f"A pandas {type(value).__name__} cannot be saved. Pickle the sampler instead.")
 
 
+def zone_name(zone: Any) -> str:
+    """Name a time zone so that pandas finds it again, whichever library it came from."""
+    if (offset := zone.utcoffset(None)) is not None and str(zone) != "UTC":
+        return "UTC" if not offset else str(datetime.timezone(offset))
+    if not type(zone).__module__.startswith("dateutil"):
+        return str(zone)
+    if not hasattr(zone, "_filename"):
+        raise TypeError(f"The time zone {zone} has no name. Convert to one such as 'Europe/Paris'.")
+    return "dateutil/" + zone._filename.rpartition("zoneinfo/")[2]
+
+
 def join_pandas(kind: str, *parts: Any) -> Any:
-    import pandas as pd
+    pd = require("pandas", "A sampler that was fitted on pandas data")
 
     match kind, parts:
         case "frame", (header, columns):
@@ -65,7 +79,7 @@ def _split_values(series: Any) -> tuple[Any, ...]:
         case pd.SparseDtype():
             return "sparse", series.sparse.to_dense().to_numpy(), dtype.fill_value
         case pd.DatetimeTZDtype():
-            return "zoned", series.dt.tz_convert(None).to_numpy(), str(dtype.tz)
+            return "zoned", series.dt.tz_convert(None).to_numpy(), zone_name(dtype.tz)
         case pd.StringDtype():
             return "text", series.to_numpy(object), dtype.storage, dtype.na_value
         case pd.ArrowDtype():
@@ -93,8 +107,7 @@ def _join_values(kind: str, values: Any, *details: Any) -> Any:
         case "text":
             return pd.array(values, pd.StringDtype(*details))
         case "arrow":
-            import pyarrow as pa
-
+            pa = require("pyarrow", "A sampler that was fitted on Arrow data")
             return pd.arrays.ArrowExtensionArray(pa.ipc.open_stream(values).read_all()["values"])
         case "extension":
             return pd.array(values, *details)

@@ -1,21 +1,20 @@
 """Tables of mixed columns <-> float matrices."""
 
-from collections import Counter
-from dataclasses import dataclass
-from numbers import Integral
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ._cells import Cells, parse_numbers, read_cells
+from ._column_choice import find_declared
 from ._columns import CategoryColumn, NumberColumn
 from ._containers import Rows, column_names, has_dtype, join_columns, split_columns, take
 from ._encoded import Encoded, TableLayout
+from ._identifiers import Identifier, emptied, is_identifier
+from ._inputs import Inputs
 
 MAX_CATEGORIES = 100
-MIN_IDENTIFIERS = 20
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,8 @@ class TableCodec:
     """Columns in ``learned`` go through the networks.
 
     Each generated row also has a donor, a real row of its class. The donor gives it its missing
-    cells, and its values in the other columns: identifiers, free text and constants.
+    cells, and its values in the other columns: constants, and those of very many categories.
+    Nothing is kept of ``identifiers``.
     """
 
     template: Rows  # no rows; carries the header
@@ -31,6 +31,7 @@ class TableCodec:
     learned: dict[int, NumberColumn | CategoryColumn]  # by position; numbers come first
     donor_classes: np.ndarray  # ascending
     donor_codes: dict[int, np.ndarray]  # of a learned column, only whether it is missing: -1 or 0
+    identifiers: dict[int, Identifier] = field(default_factory=dict)
     min_chunk_rows = 256  # decoding has a cost for each column, whatever the rows
 
     @classmethod
@@ -43,7 +44,13 @@ class TableCodec:
             read_column(column, names[j], j in declared)
             for j, column in enumerate(split_columns(rows))
         ]
-        chosen = {j: _choose_codec(column, j in declared) for j, column in enumerate(cells)}
+        identifiers = {
+            j: Identifier.fit(column)
+            for j, column in enumerate(cells)
+            if is_identifier(column, names[j], j in declared)
+        }
+        kept = {j: column for j, column in enumerate(cells) if j not in identifiers}
+        chosen = {j: _choose_codec(column, j in declared) for j, column in kept.items()}
         learned = {
             j: codec
             for kind in (NumberColumn, CategoryColumn)
@@ -55,11 +62,14 @@ class TableCodec:
             j: column.codes[order].clip(max=0).astype(np.int8)
             if j in learned
             else column.codes[order]
-            for j, column in enumerate(cells)
+            for j, column in kept.items()
             if (j not in learned and len(column.values) > 1) or (column.codes < 0).any()
         }
-        values = [column.values for column in cells]
-        codec = cls(take(rows, np.arange(0)), values, learned, codes[order], donor_codes)
+        values = [c.values if j in kept else emptied(c.values) for j, c in enumerate(cells)]
+        template = take(rows, np.arange(0))
+        if identifiers:
+            template = join_columns([take(seen, np.arange(0)) for seen in values], template)
+        codec = cls(template, values, learned, codes[order], donor_codes, identifiers)
         return codec, codec._encode(cells, codes)
 
     @property
@@ -68,7 +78,15 @@ class TableCodec:
         # Networks need an input, so a table with nothing to learn gets a column of zeros.
         return TableLayout(len(self.learned) - len(sizes) if self.learned else 1, sizes)
 
-    def decode(self, generated: Tensor, codes: np.ndarray, rng: np.random.Generator) -> Rows:
+    def decode(
+        self,
+        generated: Tensor,
+        codes: np.ndarray,
+        rng: np.random.Generator,
+        real: Inputs | None = None,
+        start: int = 0,
+    ) -> Rows:
+        """Identifiers come from the donors in ``real``, or are made up, counting from ``start``."""
         floats = generated.cpu().numpy()
         first = np.searchsorted(self.donor_classes, codes, side="left")
         donors = rng.integers(first, np.searchsorted(self.donor_classes, codes, side="right"))
@@ -77,8 +95,28 @@ class TableCodec:
         for j, span in self.spans().items():
             decoded = self.learned[j].decode(floats[:, span])
             positions[j] = np.where(positions[j] < 0, -1, decoded)
-        columns = [take(seen, positions[j] % len(seen)) for j, seen in enumerate(self.values)]
+        own = self._identify(donors, real, start)
+        columns = [
+            own[j] if j in own else take(seen, positions[j] % len(seen))
+            for j, seen in enumerate(self.values)
+        ]
         return join_columns(columns, self.template)
+
+    def _identify(self, donors: np.ndarray, real: Inputs | None, start: int) -> dict[int, Rows]:
+        if real is None or not self.identifiers:
+            places = start + np.arange(len(donors))
+            return {
+                j: column.made_up(self.values[j], places) for j, column in self.identifiers.items()
+            }
+        columns = split_columns(real.X)
+        return {j: take(columns[j], real.by_class[donors]) for j in self.identifiers}
+
+    def is_category(self, j: int) -> bool:
+        """A column of two texts or bools is learned as a number, but has nothing between them."""
+        learned = self.learned[j]
+        return isinstance(learned, CategoryColumn) or (
+            len(learned.grid) == 2 and not read_cells(self.values[j]).is_numeric
+        )
 
     def spans(self) -> dict[int, slice]:
         ends = np.cumsum([codec.width for codec in self.learned.values()])
@@ -88,13 +126,12 @@ class TableCodec:
         }
 
     def _encode(self, cells: list[Cells], codes: np.ndarray) -> Encoded:
-        floats = np.zeros((len(codes), *self.layout.shape), dtype=np.float32)
+        floats = np.zeros((len(codes), len(self.layout.cell_sizes)), dtype=np.float32)
         observed = np.ones(floats.shape, dtype=bool)
-        for j, span in self.spans().items():
-            floats[:, span] = self.learned[j].encode(_fill_gaps(cells[j].codes, codes, seed=j))
-            observed[:, span] = cells[j].codes[:, None] >= 0
-        mask = None if observed.all() else torch.from_numpy(observed)
-        return Encoded.from_floats(torch.from_numpy(floats), mask)
+        for place, (j, codec) in enumerate(self.learned.items()):
+            floats[:, place] = codec.encode(_fill_gaps(cells[j].codes, codes, seed=j))
+            observed[:, place] = cells[j].codes >= 0
+        return Encoded.from_cells(floats, observed, self.layout)
 
 
 def read_column(column: Rows, name: Any, is_declared: bool) -> Cells:
@@ -108,14 +145,12 @@ def read_column(column: Rows, name: Any, is_declared: bool) -> Cells:
 
 
 def _choose_codec(cells: Cells, is_declared: bool) -> NumberColumn | CategoryColumn | None:
-    n_values, n_present = len(cells.keys), (cells.codes >= 0).sum()
+    n_values = len(cells.keys)
     if n_values < 2:
         return None
     if n_values == 2 or (cells.is_numeric and not is_declared):
         return NumberColumn.fit(cells)
-    if n_values > MAX_CATEGORIES or n_values > max(MIN_IDENTIFIERS, n_present / 2):
-        return None
-    return CategoryColumn(n_values)
+    return CategoryColumn(n_values) if n_values <= MAX_CATEGORIES else None
 
 
 def _fill_gaps(cell_codes: np.ndarray, classes: np.ndarray, seed: int) -> np.ndarray:
@@ -126,28 +161,3 @@ def _fill_gaps(cell_codes: np.ndarray, classes: np.ndarray, seed: int) -> np.nda
         pool = cell_codes[own & present] if (own & present).any() else cell_codes[present]
         filled[own & ~present] = rng.choice(pool, (own & ~present).sum())
     return filled
-
-
-def find_declared(names: list[Any], categorical_features: Any) -> set[int]:
-    """Return the positions of the columns that the user calls categories."""
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop them.")
-    if isinstance(categorical_features, str):
-        return set()
-    features = list(categorical_features)
-    if features and all(isinstance(feature, bool | np.bool_) for feature in features):
-        if len(features) != len(names):
-            raise ValueError(
-                f"categorical_features is a mask of {len(features)} values, "
-                f"but X has {len(names)} columns."
-            )
-        return set(np.flatnonzero(features).tolist())
-    positions = set()
-    for feature in features:
-        if isinstance(feature, Integral) and -len(names) <= int(feature) < len(names):
-            positions.add(int(feature) % len(names))
-        elif feature in names:
-            positions.add(names.index(feature))
-        else:
-            raise ValueError(f"categorical_features names {feature!r}, which is not a column of X.")
-    return positions

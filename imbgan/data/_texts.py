@@ -28,13 +28,13 @@ class Texts:
     def __init__(self, X: Any) -> None:
         if isinstance(X, list | tuple):
             # An array of strings would pad every text to the longest.
-            self._rows, self._container = np.array(X, dtype=object), Container("nested")
+            self.rows, self._container = np.array(X, dtype=object), Container("nested")
         else:
-            self._rows, self._container = unwrap(X)
-        self._is_table = len(self._rows.shape) > 1
-        if self._rows.shape[1:] not in ((), (1,)):
-            raise ValueError(f"X must be one column of texts. Got shape {self._rows.shape}.")
-        self._column: Rows = split_columns(self._rows)[0] if self._is_table else self._rows
+            self.rows, self._container = unwrap(X)
+        self._is_table = len(self.rows.shape) > 1
+        if self.rows.shape[1:] not in ((), (1,)):
+            raise ValueError(f"X must be one column of texts. Got shape {self.rows.shape}.")
+        self._column: Rows = split_columns(self.rows)[0] if self._is_table else self.rows
         self.strings: list[str] = list(self._column)
         for place, text in enumerate(self.strings):
             if not isinstance(text, str):
@@ -42,7 +42,7 @@ class Texts:
                 raise ValueError(f"X must hold strings, but text {place} {fault}: {text!r}.")
 
     def labelled(self, y: Any, unlabeled: Any = None) -> Inputs:
-        return label_rows(self._rows, self._container, y, unlabeled)
+        return label_rows(self.rows, self._container, y, unlabeled)
 
     def extended(self, added: list[str]) -> Any:
         """Categories become plain text, and fixed-width strings widen, to hold the new ones."""
@@ -54,4 +54,4 @@ class Texts:
         elif column.dtype.kind == "U":
             column = column.astype(np.result_type(column, new.astype(str)))
         whole = concatenate([column, cast(new, column)])
-        return self._container.wrap(join_columns([whole], self._rows) if self._is_table else whole)
+        return self._container.wrap(join_columns([whole], self.rows) if self._is_table else whole)

@@ -1,7 +1,6 @@
 """Judge what a sampler did: comparisons, reports and plots."""
 
 from ._comparison import Comparison, compare_samplers
-from ._flat import FlatSampler
 from ._per_class import per_class_report
 from ._quality import quality_report
 from ._report import Report
@@ -11,7 +10,6 @@ from ._splitting import LabeledStratifiedKFold
 
 __all__ = [
     "Comparison",
-    "FlatSampler",
     "LabeledStratifiedKFold",
     "Report",
     "compare_samplers",

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from sklearn.base import clone
-from sklearn.metrics import average_precision_score, f1_score, recall_score
 from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..data import Inputs, Texts, is_text_column, read_inputs, take
+from ..samplers import FlatSampler
 from ..text import TextAugmentSampler
-from ._flat import FlatSampler
 from ._report import Report
+from ._scores import average_precision, recalls_and_f1
 
 Fold = tuple[np.ndarray, np.ndarray]
 SMOTE_NEIGHBOURS = 5
@@ -200,14 +200,15 @@ def _score(model: Any, X: Any, truth: np.ndarray, inputs: Inputs) -> dict[str, f
     predicted = np.searchsorted(inputs.labels.classes, model.predict(X))
     present = np.unique(truth)
     positives = present if len(inputs.counts) > 2 else [int(inputs.counts[1] <= inputs.counts[0])]
-    recalls = recall_score(truth, predicted, labels=present, average=None)
+    recalls, f1 = recalls_and_f1(truth, predicted, len(inputs.counts))
+    recalls = recalls[present]
     ranks = _rank(model, X, predicted, len(inputs.counts))
     return {
         "g_mean": np.prod(recalls ** (1 / len(recalls))),
         "balanced_accuracy": recalls.mean(),
-        "f1": f1_score(truth, predicted, labels=positives, average="macro"),
+        "f1": f1[positives].mean(),
         "average_precision": float(
-            np.mean([average_precision_score(truth == k, ranks[:, k]) for k in positives])
+            np.mean([average_precision(truth == k, ranks[:, k]) for k in positives])
         ),
     }
 
@@ -218,4 +219,4 @@ def _rank(model: Any, X: Any, predicted: np.ndarray, n_classes: int) -> np.ndarr
     if hasattr(model, "decision_function"):
         margins = model.decision_function(X)
         return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
-    return np.eye(n_classes)[predicted]
+    return predicted[:, None] == np.arange(n_classes)

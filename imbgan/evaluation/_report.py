@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._optional import require
+
 
 class Report(Mapping[Any, dict[str, Any]]):
     """Figures by row and then by column, as in ``report["fraud"]["f1"]``."""
@@ -21,8 +23,7 @@ class Report(Mapping[Any, dict[str, Any]]):
 
     def to_frame(self) -> Any:
         """Return the figures as a pandas ``DataFrame``."""
-        import pandas as pd
-
+        pd = require("pandas", "to_frame")
         return pd.DataFrame(list(self.values()), pd.Index(list(self), name=self._title))
 
     def _cells(self, row: Any) -> dict[str, str]:

@@ -131,7 +131,7 @@ def plot_columns(
     if len(real.X.shape) > 2:
         raise ValueError("plot_columns is for tables. Use plot_images.")
     rarest = min(np.unique(new_codes), key=real.counts.__getitem__)
-    code = rarest if label is None else real.labels.code_of(label)
+    code = rarest if label is None else real.labels.codes_of([label])[0]
     if code not in new_codes:
         raise ValueError(f"y_new has no rows of class {label!r}.")
     sets = [take(real.X, np.flatnonzero(real.codes == code))]

@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
 from .. import _parameters as rules
+from .._rollback import unchanged_on_failure
 from ..data import read_inputs
 from ..nn import Backbone
 from ..samplers import UNLABELED, warn_of_small_classes
@@ -67,7 +68,7 @@ class HexaGANClassifier(ClassifierMixin, HexaPredictor):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on every row, with or without gaps and labels."""
-        with self._unchanged_on_failure():
+        with unchanged_on_failure(self):
             self._check_parameters()
             inputs = read_inputs(X, y, self.unlabeled)
             if inputs.y.shape[1:] == (1,):
@@ -79,7 +80,7 @@ class HexaGANClassifier(ClassifierMixin, HexaPredictor):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each row's probability of each of ``classes_``."""
-        return self._run(HexaNetworks.classify, self._read_new(X)[0])
+        return self._run(HexaNetworks.classify, self._read_new(X)[0].encoded)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable label of each row; one-hot rows if ``fit`` was given those."""

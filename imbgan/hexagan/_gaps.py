@@ -32,7 +32,7 @@ class GapFiller(nn.Module):
 
     def fit(self, encoded: Encoded, noise: Noise) -> None:
         """Stochastic EM: draw the gaps from the Gaussian, refit it, and repeat."""
-        width = encoded.stored[0].numel()
+        width = encoded.row_size
         room = min(MAX_ROWS, max(MIN_ROWS, MAX_VALUES // width))
         n_rows = min(len(encoded), room)
         chosen = torch.arange(n_rows, device=noise.device) * len(encoded) // n_rows
@@ -41,7 +41,7 @@ class GapFiller(nn.Module):
             self._fit_complete(encoded[chosen].flatten(1), ridge)
             return
         chosen = chosen.repeat(min(MAX_DRAWS, room // n_rows))
-        rows, observed = encoded[chosen], encoded.observed[chosen]
+        rows, observed = encoded[chosen], encoded.observed_at(chosen)
         # The stand-ins in the gaps were drawn by class, so they are never read.
         self._fit_complete(rows * observed, ridge)
         for _ in range(N_ROUNDS):
@@ -61,6 +61,19 @@ class GapFiller(nn.Module):
             direction = residual + size / last_size * direction
         return rows.where(observed, filled + self.mean)
 
+    def spreads(self, observed: Tensor) -> Tensor:
+        """Return each gap's conditional standard deviation, and 0 at the other cells."""
+        spreads, n_gaps = self.mean.new_zeros(observed.shape), (~observed).sum(1)
+        weighted = self.axes.T * (self.variances / (self.variances + self.ridge)).sqrt()
+        for size in n_gaps[n_gaps > 0].unique().tolist():
+            n_rows = max(1, MAX_VALUES // (size * max(size, len(self.axes))))
+            for rows in (n_gaps == size).nonzero()[:, 0].split(n_rows):
+                gaps = (~observed[rows]).nonzero()[:, 1].view(-1, size)
+                spreads[rows[:, None], gaps] = (
+                    self.ridge * _inverse_diagonal(weighted[gaps])
+                ).sqrt()
+        return spreads
+
     def _fit_complete(self, rows: Tensor, ridge: float) -> None:
         self.mean = rows.mean(0)
         _, spreads, axes = torch.linalg.svd(rows - self.mean, full_matrices=False)
@@ -76,6 +89,15 @@ class GapFiller(nn.Module):
         """By Woodbury's identity, up to a constant factor."""
         shares = self.variances / (self.variances + self.ridge)
         return rows - (rows @ self.axes.T * shares) @ self.axes
+
+
+def _inverse_diagonal(factors: Tensor) -> Tensor:
+    """The diagonal of the inverse of ``I - F F'``, through the smaller of F's two sides."""
+    n_gaps, rank = factors.shape[1:]
+    identity = torch.eye(min(n_gaps, rank), dtype=factors.dtype, device=factors.device)
+    if n_gaps <= rank:
+        return torch.linalg.inv(identity - factors @ factors.mT).diagonal(dim1=1, dim2=2)
+    return 1 + (factors * torch.linalg.solve(identity - factors.mT @ factors, factors.mT).mT).sum(2)
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

@@ -1,14 +1,31 @@
 """HexaGAN as an imputer."""
 
+import dataclasses
+import math
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import torch
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from torch import Tensor
 
-from ..data import column_names, find_declared, is_pandas, read_inputs, read_rows
+from .._rollback import unchanged_on_failure
+from ..data import (
+    ERROR_LEVELS,
+    Encoded,
+    Guesses,
+    column_names,
+    find_declared,
+    is_pandas,
+    read_inputs,
+    read_rows,
+)
 from ._networks import HexaNetworks
 from ._predictor import HexaPredictor
+
+N_PASSES = 8
+MIN_ERROR_ROWS, ERROR_VALUES = 500, 2**17
 
 
 class HexaGANImputer(OneToOneFeatureMixin, TransformerMixin, HexaPredictor):
@@ -34,10 +51,11 @@ class HexaGANImputer(OneToOneFeatureMixin, TransformerMixin, HexaPredictor):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the observed cells of ``X``. ``y`` is ignored."""
-        with self._unchanged_on_failure():
+        with unchanged_on_failure(self):
             self._check_parameters()
             rows = read_rows(X)[0]
-            self._fit(read_inputs(rows, np.zeros(len(rows), dtype=int), min_classes=1))
+            encoded = self._fit(read_inputs(rows, np.zeros(len(rows), dtype=int), min_classes=1))
+            self._errors = self._measure_errors(encoded)
             declared = find_declared(column_names(rows), self.categorical_features)
             self._categorical = sorted(declared)
         return self
@@ -48,13 +66,48 @@ class HexaGANImputer(OneToOneFeatureMixin, TransformerMixin, HexaPredictor):
     def transform(self, X: Any) -> Any:
         """Return a copy of ``X`` with its gaps filled. A list of rows comes back as an array."""
         table, container = self._read_new(X)
-        filled = table.filled(self._run(HexaNetworks.impute, table), self._categorical)
+        centres, spreads = self._guess(table.encoded)
+        errors = getattr(self, "_errors", np.zeros((spreads.shape[1], len(ERROR_LEVELS))))
+        filled = table.filled(Guesses(centres, spreads, errors), self._categorical)
         if is_pandas(filled):
-            return filled.set_axis(X.index)
+            filled = filled.set_axis(table.rows.index)
         if container.kind != "nested":
             return container.wrap(filled)
         is_numeric = all(isinstance(cell, Real) for cell in filled.flat)
         return np.array(filled.tolist()) if is_numeric else filled
+
+    def _guess(self, encoded: Encoded) -> list[np.ndarray]:
+        """Return each cell's mean or likeliest category, and each number's spread."""
+        layout: Any = self._trained_model().codec.layout
+        n_numbers, sizes = layout.n_numbers, layout.category_sizes
+
+        def guess(networks: HexaNetworks, rows: Tensor, observed: Tensor) -> Tensor:
+            numbers, *blocks = networks.impute(rows, observed).split([n_numbers, *sizes], 1)
+            categories = [block.argmax(1, keepdim=True) for block in blocks]
+            return torch.cat([numbers, *categories, networks.spreads(observed)[:, :n_numbers]], 1)
+
+        return np.hsplit(self._run(guess, encoded), [n_numbers + len(sizes)])
+
+    def _measure_errors(self, encoded: Encoded) -> np.ndarray:
+        """Hide known numbers, a few columns at a time, and see how the guesses miss them."""
+        layout: Any = self._trained_model().codec.layout
+        step = math.ceil(len(encoded) / max(MIN_ERROR_ROWS, ERROR_VALUES // encoded.row_size))
+        cells = encoded.stored[::step]
+        known = (
+            torch.ones_like(cells).bool() if encoded.observed is None else encoded.observed[::step]
+        )
+        errors = np.zeros((layout.n_numbers, len(ERROR_LEVELS)))
+        for first in range(min(N_PASSES, layout.n_numbers)):
+            shown = known.clone()
+            shown[:, first : layout.n_numbers : N_PASSES] = False
+            centres, spreads = self._guess(
+                dataclasses.replace(encoded, stored=cells, observed=shown)
+            )
+            for j in range(first, layout.n_numbers, N_PASSES):
+                if (rows := known[:, j].numpy()).any():
+                    misses = (cells[:, j].numpy() - centres[:, j])[rows] / spreads[rows, j]
+                    errors[j] = np.quantile(misses, ERROR_LEVELS, method="inverted_cdf")
+        return errors
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

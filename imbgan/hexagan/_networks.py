@@ -65,6 +65,10 @@ class HexaNetworks(nn.Module):
             observed, self.decode(self.encode(self.first_guess(rows, observed), observed))
         )
 
+    def spreads(self, observed: Tensor) -> Tensor:
+        """How uncertain each gap is, up to a factor for each column."""
+        return self.filler.spreads(observed) if self.is_residual else (~observed).double()
+
     def classify(self, rows: Tensor, observed: Tensor) -> Tensor:
         return self.classifier(self.impute(rows, observed)).softmax(1)
 

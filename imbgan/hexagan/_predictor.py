@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .. import _parameters as rules
 from .._torch_state import private_torch
-from ..data import Container, Inputs, NewTable, TableCodec, read_rows
+from ..data import Container, Encoded, Inputs, NewTable, TableCodec, read_rows
 from ..nn import Backbone, MLPBackbone, Recipe
 from ..samplers import GANEstimator, in_chunks
 from ._game import HexaGame
@@ -32,10 +32,12 @@ class HexaPredictor(GANEstimator):
         recipe = backbone.recipe()
         return dataclasses.replace(recipe, n_steps=max(N_STEPS, recipe.n_steps), class_balance=0.0)
 
-    def _fit(self, inputs: Inputs) -> None:
+    def _fit(self, inputs: Inputs) -> Encoded:
         self._refuse_images(inputs.X)
         self._begin_fit(inputs)
-        self._train(inputs, *self._encode(inputs))
+        backbone, codec, encoded = self._encode(inputs)
+        self._train(inputs, backbone, codec, encoded)
+        return encoded
 
     def _read_new(self, X: Any) -> tuple[NewTable, Container]:
         codec = self._trained_model().codec
@@ -46,18 +48,19 @@ class HexaPredictor(GANEstimator):
         return NewTable(codec, rows), container
 
     def _run(
-        self, method: Callable[[HexaNetworks, Tensor, Tensor], Tensor], table: NewTable
+        self, method: Callable[[HexaNetworks, Tensor, Tensor], Tensor], encoded: Encoded
     ) -> np.ndarray:
         """In float64, a row's result does not depend on which rows come with it."""
-        networks: Any = copy.deepcopy(self._trained_model().generator).double()
-        rows, observed = table.encoded.stored, table.encoded.observed
-        assert observed is not None
-        chunks = in_chunks(np.arange(len(rows)), table.codec)
+        model, outputs = self._trained_model(), []
+        networks: Any = copy.deepcopy(model.generator).double()
         with private_torch(self.n_threads), torch.no_grad():
-            outputs = torch.cat([method(networks, rows[c].double(), observed[c]) for c in chunks])
-        if not outputs.isfinite().all():
+            for chunk in map(torch.from_numpy, in_chunks(np.arange(len(encoded)), model.codec)):
+                outputs.append(
+                    method(networks, encoded[chunk].double(), encoded.observed_at(chunk))
+                )
+        if not all(output.isfinite().all() for output in outputs):
             raise FloatingPointError("The networks made non-finite values. Lower learning_rate.")
-        return outputs.numpy()
+        return torch.cat(outputs).numpy()
 
     def _refuse_images(self, rows: Any) -> None:
         if len(rows.shape) > 2:

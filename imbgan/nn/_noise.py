@@ -1,5 +1,7 @@
 """The only source of random tensors, so that torch's global generator is never touched."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -32,3 +34,11 @@ class Noise:
 
     def _empty(self, shape: tuple[int, ...]) -> Tensor:
         return torch.empty(shape, dtype=torch.float32, device=self.device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Bytes, since a loader may move any tensor to a GPU, where it is no generator's state."""
+        return {"device": str(self.device), "state": self.generator.get_state().numpy().tobytes()}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        Noise.__init__(self, 0, saved["device"])
+        self.generator.set_state(torch.frombuffer(bytearray(saved["state"]), dtype=torch.uint8))

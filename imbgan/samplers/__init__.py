@@ -7,6 +7,7 @@ from ._base import UNLABELED, GANSampler
 from ._dagan import DAGANSampler
 from ._dcgan import DCGANSampler
 from ._estimator import GANEstimator
+from ._flat import FlatSampler
 from ._fscgan import FSCGANSampler
 from ._health import GeneratorWarning, SmallClassWarning, warn_of_small_classes
 from ._mfcgan import MFCGANSampler
@@ -21,6 +22,7 @@ __all__ = [
     "DAGANSampler",
     "DCGANSampler",
     "FSCGANSampler",
+    "FlatSampler",
     "GANEstimator",
     "GANSampler",
     "GeneratorWarning",

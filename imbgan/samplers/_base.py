@@ -12,6 +12,7 @@ from imblearn.utils import check_sampling_strategy
 from joblib import Memory
 
 from .. import _parameters as rules
+from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
 from ..data import (
     Inputs,
@@ -146,7 +147,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the GAN, so that :meth:`sample` can be called."""
-        with self._unchanged_on_failure():
+        with unchanged_on_failure(self):
             inputs = self._read(X, y)
             parts = self._encode(inputs)
             warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=2)
@@ -168,7 +169,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
         X_resampled, y_resampled
             The labelled input rows, unchanged, and then the added rows, in the input's types.
         """
-        with self._unchanged_on_failure():
+        with unchanged_on_failure(self):
             inputs = self._read(X, y)
             added, codes = self._fit_resample(inputs)
         self.synthetic_mask_ = np.repeat([False, True], [len(inputs.labelled), len(codes)])
@@ -195,7 +196,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
         if not isinstance(counts, Mapping):
             raise TypeError(f"counts must be a dict from label to number of rows. Got {counts!r}.")
         sizes = rules.check_sizes(counts, "counts")
-        asked = np.array([self._labels.code_of(label) for label in counts], dtype=np.int64)
+        asked = self._labels.codes_of(counts)
         if unserved := set(asked[np.flatnonzero(sizes)].tolist()) - set(self._served_codes()):
             raise ValueError(
                 f"Class {self._labels.name_of(min(unserved))} needed no rows, so fit_resample "
@@ -225,7 +226,9 @@ class GANSampler(GANEstimator, BaseOverSampler):
     def _next_seed(self, random_state: Any) -> int:
         if random_state is None:
             self._n_draws += 1
-            random_state = [self._seed, self._n_draws]
+            # Each epoch's workers are fresh copies of this sampler, with seeds of their own.
+            worker = torch.utils.data.get_worker_info()
+            random_state = [self._seed, self._n_draws, *([worker.seed] if worker else [])]
         return rules.resolve_seed(random_state)
 
     def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
@@ -248,7 +251,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
             ]
         )
         codes = np.arange(len(n_added)).repeat(n_added - n_copies)
-        generated = self._generate(model, codes, rules.resolve_seed(rng))
+        generated = self._generate(model, codes, rules.resolve_seed(rng), inputs)
         return [*generated, take(inputs.X, copied)], np.concatenate([codes, inputs.codes[copied]])
 
     def _serve_only(self, codes: list[int]) -> None:
@@ -261,9 +264,11 @@ class GANSampler(GANEstimator, BaseOverSampler):
         # The more real rows a class has, the less a small generator adds to them.
         return fraction + (MOST_COPIES - fraction) * counts / (counts + AMPLE_ROWS)
 
-    def _generate(self, model: Model, codes: np.ndarray, seed: int) -> list[Rows]:
+    def _generate(
+        self, model: Model, codes: np.ndarray, seed: int, real: Inputs | None = None
+    ) -> list[Rows]:
         with private_torch(self.n_threads):
-            return model.generate(codes, seed, self._device_at_hand())
+            return model.generate(codes, seed, self._device_at_hand(), real)
 
     def _check_output_size(self, n_rows: int) -> None:
         if (size := n_rows * self._row_bytes / 1e9) > self.max_output_gb:

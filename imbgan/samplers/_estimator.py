@@ -1,9 +1,7 @@
 """What every estimator that trains a GAN shares, sampler or not."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -15,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from .. import _parameters as rules
 from .._torch_state import private_torch
-from ..data import Codec, Encoded, Inputs, feature_names, usable_device
+from ..data import Codec, Encoded, Inputs, record_features, usable_device
 from ..nn import Backbone, ConvBackbone, MLPBackbone, Recipe
 from ..training import Callback, Game, ProgressBar
 from ._files import read_estimator, write_estimator
@@ -107,16 +105,6 @@ class GANEstimator(BaseEstimator):
             )
         return super().set_params(**params)
 
-    @contextmanager
-    def _unchanged_on_failure(self) -> Iterator[None]:
-        """Bad input or Ctrl-C must not cost the user an earlier fit."""
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
     def _check_parameters(self) -> None:
         rules.check_parameters(self, self._rules)
         if isinstance(self.backbone, Backbone):
@@ -127,10 +115,7 @@ class GANEstimator(BaseEstimator):
         """Forget any earlier fit."""
         self._model: Model | None = None
         self.history_: list[dict[str, Any]] = []
-        self.__dict__.pop("feature_names_in_", None)
-        if (names := feature_names(inputs.X)) is not None:
-            self.feature_names_in_ = names
-        self.n_features_in_ = math.prod(inputs.X.shape[1:])
+        record_features(self, inputs.X)
         self._labels, self._seed = inputs.labels, rules.resolve_seed(self.random_state)
 
     def _encode(self, inputs: Inputs) -> tuple[Backbone, Codec, Encoded]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from .._archive import read_archive, write_archive
 from ..data import from_plain, to_plain
+from ..io import read_archive, write_archive
 from ..nn import Backbone, ConvBackbone, MLPBackbone, Noise
 from ._model import Model
 
@@ -29,6 +29,7 @@ FITTED = {
     "seed": "_seed",
     "n_draws": "_n_draws",
     "trained_codes": "_trained_codes",
+    "errors": "_errors",
     "categorical": "_categorical",
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..data import Codec, Rows
+from ..data import Codec, Inputs, Rows
 from ..nn import Backbone, Noise
 
 # Generating in chunks keeps the floats and feature maps small beside the output.
@@ -25,21 +25,34 @@ class Model:
     codec: Codec
     history: list[dict[str, Any]]
 
-    def generate(self, codes: np.ndarray, seed: int, device: torch.device) -> list[Rows]:
-        return generate(self.generator_on(device), self.codec, codes, seed, device)
+    def generate(
+        self, codes: np.ndarray, seed: int, device: torch.device, real: Inputs | None
+    ) -> list[Rows]:
+        return generate(self.generator_on(device), self.codec, codes, seed, device, real)
 
     def generator_on(self, device: torch.device) -> Any:
         return self.generator if device.type == "cpu" else copy.deepcopy(self.generator).to(device)
 
 
 def generate(
-    generator: nn.Module, codec: Codec, codes: np.ndarray, seed: int, device: torch.device
+    generator: nn.Module,
+    codec: Codec,
+    codes: np.ndarray,
+    seed: int,
+    device: torch.device,
+    real: Inputs | None = None,
 ) -> list[Rows]:
     """Return one generated row for each class code, in chunks."""
     noise, rng = Noise(seed, device), np.random.default_rng(seed)
     return [
-        codec.decode(draw(generator, torch.tensor(chunk, device=device), noise), chunk, rng)
-        for chunk in in_chunks(codes, codec)
+        codec.decode(
+            draw(generator, torch.tensor(codes[chunk], device=device), noise),
+            codes[chunk],
+            rng,
+            real,
+            chunk[0],
+        )
+        for chunk in in_chunks(np.arange(len(codes)), codec)
     ]
 
 

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from sklearn.metrics import pairwise_distances_argmin
 
 from .. import _parameters as rules
@@ -13,7 +13,9 @@ from ..data import (
     Rows,
     column_names,
     concatenate,
+    find_column,
     read_rows,
+    record_features,
     take,
     unwrap,
 )
@@ -30,7 +32,7 @@ RULES = {
 }
 
 
-class MultilabelSampler(BaseEstimator):
+class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
     """Over-sample the rare attributes of a multi-label ``y``, such as faces with glasses.
 
     Each common combination of attributes is one class for ``sampler``. Uncommon ones are pooled
@@ -97,6 +99,7 @@ class MultilabelSampler(BaseEstimator):
         learned = np.flatnonzero(is_learned)
         new, nearest = self._generate(take(rows, learned), container, groups[learned], wanted)
         donors = np.concatenate([learned[nearest], copied])
+        record_features(self, rows)
         self.synthetic_mask_ = np.repeat([False, True], [len(rows), len(donors)])
         return (
             container.wrap(concatenate([rows, new, take(rows, copied)])),
@@ -114,9 +117,7 @@ class MultilabelSampler(BaseEstimator):
             return dict.fromkeys(rare.tolist(), int(counts.max()))
         targets = {}
         for name, target in self.sampling_strategy.items():
-            if name not in names and name not in range(len(names)):
-                raise ValueError(f"sampling_strategy names {name!r}, which is not a column of y.")
-            column = names.index(name) if name in names else name
+            column = find_column(names, name, "sampling_strategy", "y")
             if not counts[column]:
                 raise ValueError(f"No row has the attribute {name!r}, so none can be added.")
             if not rules.COUNT.accepts(target) or not counts[column] <= target <= MAX_ROWS:

@@ -31,7 +31,8 @@ class AnchoredGenerator(nn.Module):
 
     def keep_anchors(self, data: TrainingSet) -> None:
         members = [data.members(code) for code in range(data.n_classes)]
-        self.anchors = data.encoded.stored[torch.cat(members)]
+        whole = data.encoded.stored if data.encoded.slots is None else data.encoded
+        self.anchors = whole[torch.cat(members)]
         self.scale, self.shift = data.encoded.scale, data.encoded.shift
         self.counts = data.counts.new_tensor([len(rows) for rows in members])
         self.variator.start_from(self.anchors)

@@ -1,15 +1,17 @@
 """An over-sampler that adds edited copies of texts."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from imblearn.utils import check_sampling_strategy
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
 from .. import _parameters as rules
-from ..data import Texts, concatenate, read_labels
+from ..data import Texts, concatenate, read_labels, record_features
 from ._edits import choose, edit_characters, edit_words, replace_synonyms, split_words
+from ._placeholders import Placeholders, is_pattern
 
 MAX_ADDED = 10**7
 MAX_LENDERS = 2000  # texts whose words may be inserted
@@ -17,12 +19,13 @@ MAX_LENDERS = 2000  # texts whose words may be inserted
 Hook = Callable[[str], Iterable[str] | None]
 
 
-class TextAugmentSampler(BaseEstimator):
-    """Over-sample raw strings with edited copies. Put it before a vectorizer.
+class TextAugmentSampler(OneToOneFeatureMixin, BaseEstimator):
+    r"""Over-sample raw strings with edited copies. Put it before a vectorizer.
 
     Each added text is a real one of its class, changed in the order of the parameters below.
     Words are what spaces separate. A character is a grapheme cluster, so accents, conjuncts and
-    emoji stay whole.
+    emoji stay whole. Placeholders such as ``[SEP]``, ``{name}``, ``<mask>`` and ``%s`` are never
+    changed, dropped, moved or inserted.
 
     Parameters
     ----------
@@ -40,6 +43,8 @@ class TextAugmentSampler(BaseEstimator):
         a text of any class. Such words stop a classifier from leaning on ordinary ones.
     character_rate : float, default=0.05
         The chance that a character is deleted, doubled or swapped with the next.
+    placeholders : str or compiled pattern, default=None
+        A regular expression for more placeholders, such as ``r"@\w+|https?://\S+"``.
     random_state : int, numpy generator or None, default=None
         Seed.
 
@@ -68,6 +73,7 @@ class TextAugmentSampler(BaseEstimator):
         "synonym_rate": rules.SHARE,
         "word_rate": rules.SHARE,
         "character_rate": rules.SHARE,
+        "placeholders": rules.NONE | rules.Rule("a regular expression", is_pattern),
         "random_state": rules.RANDOM_STATE,
     }
 
@@ -80,6 +86,7 @@ class TextAugmentSampler(BaseEstimator):
         synonym_rate: float = 0.3,
         word_rate: float = 0.5,
         character_rate: float = 0.05,
+        placeholders: Any = None,
         random_state: Any = None,
     ) -> None:
         self.sampling_strategy = sampling_strategy
@@ -88,6 +95,7 @@ class TextAugmentSampler(BaseEstimator):
         self.synonym_rate = synonym_rate
         self.word_rate = word_rate
         self.character_rate = character_rate
+        self.placeholders = placeholders
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -113,7 +121,9 @@ class TextAugmentSampler(BaseEstimator):
             )
         rng = np.random.default_rng(rules.resolve_seed(self.random_state))
         lenders = rng.permutation(len(codes))[:MAX_LENDERS]
-        donors = [word for i in lenders for word in split_words(texts.strings[i])[1::2]]
+        kept = Placeholders(self.placeholders)
+        free = (part for i in lenders for part in kept.split(texts.strings[i])[::2])
+        donors = [word for part in free for word in split_words(part)[1::2]]
         # Cycling through a shuffle uses every real text about equally often.
         sources = np.concatenate(
             [
@@ -121,15 +131,18 @@ class TextAugmentSampler(BaseEstimator):
                 for code, label in enumerate(labels.classes)
             ]
         )
-        added = [self._edit(texts.strings[i], donors, rng) for i in sources]
+        edit = functools.partial(self._edit, donors=donors, rng=rng)
+        added = [kept.edit_around(self._rewrite(texts.strings[i], rng), edit) for i in sources]
+        record_features(self, texts.rows)
         self.sampling_strategy_ = sizes
         self.synthetic_mask_ = np.repeat([False, True], [len(codes), len(added)])
         y_res = labels.container.wrap(concatenate([y_rows, labels.decode(codes[sources])]))
         return texts.extended(added), y_res
 
+    def _rewrite(self, text: str, rng: np.random.Generator) -> str:
+        return text if self.paraphrase is None else choose(self.paraphrase(text), text, rng)
+
     def _edit(self, text: str, donors: list[str], rng: np.random.Generator) -> str:
-        if self.paraphrase is not None:
-            text = choose(self.paraphrase(text), text, rng)
         if self.synonyms is not None:
             text = replace_synonyms(text, self.synonym_rate, self.synonyms, rng)
         return edit_characters(

@@ -74,10 +74,10 @@ class TrainingSet:
 
     def group(self, code: int, max_values: int = MAX_GROUP_VALUES) -> Tensor:
         """Return enough of one class's rows for its statistics."""
-        fitting = max(64, max_values // self.encoded.stored[0].numel())
+        fitting = max(64, max_values // self.encoded.row_size)
         return self.encoded[self.members(code, min(fitting, MAX_GROUP_ROWS))]
 
     def _gather(self, labels: Tensor, places: Tensor, n_labelled: int) -> Batch:
-        rows, observed = self.order[self.starts[labels] + places], self.encoded.observed
-        mask = None if observed is None else observed[rows]
+        rows = self.order[self.starts[labels] + places]
+        mask = None if self.encoded.observed is None else self.encoded.observed_at(rows)
         return Batch(self.encoded[rows], labels, n_labelled, places, mask)

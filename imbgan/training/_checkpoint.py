@@ -4,8 +4,8 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from .._archive import read_archive, write_archive
 from .._parameters import COUNT, check_parameters, instance_of
+from ..io import read_archive, write_archive
 from ._callbacks import Callback
 from ._loop import Training
 

@@ -88,10 +88,10 @@ def test_an_unsuitable_estimator_is_named(kind):
 
 def added_to(points, codes, n_neighbors):
     embeddings = np.array(points, dtype="float32")[:, None]
-    rows, new_codes = expand(
+    rows, new_codes, weights = expand(
         embeddings, np.array(codes), n_neighbors, 1.0, np.random.default_rng(0)
     )
-    assert len(set(np.bincount(new_codes))) == 1
+    assert len(set(np.bincount(new_codes, weights).round(6))) == 1
     return rows[len(codes) :, 0]
 
 
@@ -130,3 +130,11 @@ def test_eos_names_a_head_that_does_not_match_the_classes():
     X, y = table()
     with pytest.raises(ValueError, match="2 outputs"):
         EOSClassifier(linear_net(3, max_epochs=1)).fit(X.astype("float32"), y)
+
+
+def test_eos_adds_few_heavy_rows_when_the_classes_are_many():
+    codes = np.arange(200).repeat([900] + [3] * 199)
+    embeddings = np.random.default_rng(0).normal(size=(len(codes), 2)).astype("float32")
+    rows, new_codes, weights = expand(embeddings, codes, 5, 0.25, np.random.default_rng(0))
+    assert len(rows) < 25_000
+    assert np.bincount(new_codes, weights) == pytest.approx(900)

@@ -39,7 +39,7 @@ def test_images(seed):
 
 
 def random_table(rng):
-    frame, _ = mixed_frame()
+    frame = mixed_frame()[0].drop(columns="id")
     columns = rng.choice(frame.columns, rng.integers(1, 9), replace=False)
     return frame.iloc[rng.choice(200, rng.integers(2, 120))][columns].reset_index(drop=True)
 
@@ -60,7 +60,7 @@ def test_any_floats_decode_to_seen_values(seed):
     X = random_table(rng)
     codes = np.zeros(len(X), int)
     codec, encoded = TableCodec.fit_encode(X, codes)
-    decoded = codec.decode(torch.tensor(rng.standard_cauchy(encoded.stored.shape)), codes, rng)
+    decoded = codec.decode(torch.tensor(rng.standard_cauchy(encoded[:].shape)), codes, rng)
     assert decoded.dtypes.equals(X.dtypes)
     assert all(set(decoded[name].dropna()) <= set(X[name].dropna()) for name in X)
 
@@ -85,3 +85,10 @@ def test_missing_cells_are_marked_for_the_batch():
     X = np.array([[1, 5], [np.nan, 6], [3, 7], [4, 9]])
     _, encoded = TableCodec.fit_encode(X, np.zeros(4, int))
     assert np.array_equal(encoded.observed, ~np.isnan(X))
+
+
+def test_a_category_is_stored_as_one_value():
+    X = np.random.default_rng(0).integers(0, 100, (3000, 4))
+    _, encoded = TableCodec.fit_encode(X, np.zeros(len(X), int), range(4))
+    assert encoded.stored.shape == X.shape
+    assert np.array_equal(encoded[:].view(-1, 4, 100).argmax(2), X)

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from imblearn.metrics import geometric_mean_score
 from imblearn.over_sampling import SMOTE
@@ -22,7 +21,7 @@ from imbgan import (
     per_class_report,
 )
 
-from support import bars, mixed_frame, quick, table
+from support import bars, mixed_frame, pl, quick, table
 
 GAN = {"GAN": quick(MFCGANSampler)}
 

@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.impute import KNNImputer
@@ -12,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from imbgan import ConvBackbone, HexaGANImputer, HexaGANSampler, MLPBackbone
 
-from support import assert_same, images, mixed_frame, mixed_polars_frame, quick, table
+from support import assert_same, images, mixed_frame, mixed_polars_frame, pl, quick, table
 
 
 def imputer(**params):
@@ -187,3 +186,16 @@ def test_images_are_refused():
         imputer().fit(images()[0])
     with pytest.raises(ValueError, match="MLPBackbone"):
         imputer(backbone=ConvBackbone()).fit(table()[0])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Int64"])
+def test_a_skewed_column_gets_its_expected_value(dtype):
+    rng = np.random.default_rng(0)
+    hint = rng.normal(size=4000)
+    X = pd.DataFrame({"hint": hint, "paid": np.exp(5 + hint + rng.normal(size=4000)).round()})
+    X = X.assign(alone=rng.lognormal(5, 1.5, 4000).round()).astype({"paid": dtype, "alone": dtype})
+    fitted = imputer(n_steps=50).fit(X)
+    hidden = X.assign(paid=X["paid"].mask(X.index >= 0), alone=X["alone"].mask(X.index >= 0))
+    assert fitted.transform(hidden).mean().tolist() == pytest.approx(X.mean().tolist(), rel=0.15)
+    blank = fitted.transform(hidden[:1].assign(hint=np.nan))
+    assert blank["paid"][0] == pytest.approx(X["paid"].mean(), rel=0.2)

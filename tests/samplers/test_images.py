@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import torch
 from PIL import Image
 
 from imbgan import ConvBackbone, MLPBackbone
 
-from support import NeverTrains, images, steps_to_learn
+from support import NeverTrains, images, pl, steps_to_learn
 
 
 @pytest.mark.parametrize("gaussian_start", [True, False])

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 
 from imbgan import SmallClassWarning
 
-from support import NeverTrains, images, steps_to_learn, table
+from support import NeverTrains, images, pl, steps_to_learn, table
 
 NAMES = np.array(["fine", "fraud"])
 FORMS = {

@@ -4,13 +4,12 @@ Beside each sampler file, a .json file holds its ``sample(4, random_state=0)`` a
 Never remake these files; a new format version gets a folder of its own.
 """
 
+import contextlib
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 
 from imbgan import GANSampler
 
@@ -42,13 +41,15 @@ def test_every_sampler_has_a_file():
     assert {type(GANSampler.load(path)) for path in FILES} == set(SAMPLERS)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_pickles_of_the_first_release_open():
-    """The file holds fitted samplers with their rows, and a pipeline with its probabilities."""
-    saved = pickle.loads((FOLDER / "version_1" / "estimators.pkl").read_bytes())
-    for sampler, rows in saved["samplers"]:
-        assert np.mean(sampler.sample(4, random_state=0)[0] == rows) > 0.95
-    pipeline, X, y, probabilities = saved["pipeline"]
-    assert pipeline.predict_proba(X) == pytest.approx(probabilities, abs=1e-4)
-    assert clone(pipeline).get_params()["cnnclassifier__mixing"] is None
-    assert len(pipeline[-1].set_params(mixing="remix").partial_fit(X, y).history) == 2
+def test_a_damaged_directory_never_gives_other_rows(tmp_path):
+    """Version 1 has only the zip archive's own checksums, which do not cover its directory."""
+    whole = (FOLDER / "version_1" / "anchoredgan_images.pt").read_bytes()
+    path, start = tmp_path / "sampler.pt", whole.index(b"PK\x01\x02")
+    path.write_bytes(whole)
+    right = GANSampler.load(path).set_params(device="cpu").sample(4, 0)[0]
+    for place in range(start, len(whole), 3):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
+        with contextlib.suppress(ValueError):
+            assert np.array_equal(
+                GANSampler.load(path).set_params(device="cpu").sample(4, 0)[0], right
+            )

@@ -6,9 +6,9 @@ from decimal import Decimal
 from fractions import Fraction
 from zoneinfo import ZoneInfo
 
+import dateutil.tz
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import torch
 from scipy import sparse
@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 
 from imbgan import ACGANSampler, Callback, ConvBackbone, GANSampler, MFCGANSampler, MLPBackbone
 
-from support import assert_same, images, mixed_frame, mixed_polars_frame, quick, table
+from support import assert_same, images, mixed_frame, mixed_polars_frame, pl, quick, table
 
 
 def with_objects():
@@ -142,3 +142,42 @@ def test_bad_files_get_a_clear_error(path, spoil, message):
     with pytest.raises(ValueError, match=message):
         MFCGANSampler.load(path)
     assert os.listdir(path.parent) == [path.name]
+
+
+@pytest.mark.parametrize("has_crc", [True, False])
+def test_any_flipped_bit_is_refused(tmp_path, has_crc):
+    sampler, path = quick(MFCGANSampler).fit(*table()), tmp_path / "sampler.pt"
+    torch.serialization.set_crc32_options(has_crc)
+    try:
+        sampler.save(path)
+    finally:
+        torch.serialization.set_crc32_options(True)
+    assert np.array_equal(GANSampler.load(path).sample(3, 0)[0], sampler.sample(3, 0)[0])
+    assert torch.load(path, weights_only=True)["sampler"] == "MFCGANSampler"
+    whole = path.read_bytes()
+    for place in [*range(0, len(whole), 997), *range(len(whole) - 200, len(whole))]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        with pytest.raises(ValueError, match="damaged"):
+            GANSampler.load(path)
+
+
+@pytest.mark.parametrize(
+    "zone",
+    [
+        dateutil.tz.gettz("America/New_York"),
+        dateutil.tz.tzutc(),
+        dateutil.tz.tzoffset(None, -19800),
+        dt.timezone(dt.timedelta(hours=2), "local"),
+        ZoneInfo("Etc/GMT-3"),
+    ],
+    ids=str,
+)
+def test_time_zones_of_any_library_are_saved(zone, tmp_path):
+    y = table()[1]
+    X = pd.DataFrame({"at": pd.date_range("2024-03-01", periods=len(y), tz=zone)})
+    sampler = quick(MFCGANSampler).fit(X, y)
+    sampler.save(tmp_path / "sampler.pt")
+    found, expected = (
+        s.sample(9)[0]["at"] for s in (GANSampler.load(tmp_path / "sampler.pt"), sampler)
+    )
+    assert list(map(str, found)) == list(map(str, expected))

@@ -4,12 +4,10 @@ import io
 
 import numpy as np
 import pandas as pd
-import polars as pl
-import polars.testing
 import pytest
 from scipy import sparse
 
-from support import NeverTrains, labels, mixed_frame, mixed_polars_frame, table
+from support import NeverTrains, labels, mixed_frame, mixed_polars_frame, pl, table
 
 
 def generate(make, X, y, n_rows=2000, **params):
@@ -30,7 +28,7 @@ def test_pandas_schema_and_values_are_kept(make):
 def test_polars_schema_and_values_are_kept(make):
     X, y = mixed_polars_frame()
     X_res, _ = make().fit_resample(X, y)
-    polars.testing.assert_frame_equal(X_res[: len(X)], X, check_exact=True)
+    pl.testing.assert_frame_equal(X_res[: len(X)], X, check_exact=True)
     assert len(X_res) == 300
     for name in X.columns:
         assert set(map(repr, X_res[name].to_list())) <= set(map(repr, X[name].to_list())), name
@@ -40,7 +38,7 @@ def test_pandas_and_polars_give_the_same_rows(make):
     X, y = mixed_frame()
     X = X[["float", "nullable", "bool", "text", "category", "id", "stamp", "zoned"]]
     from_pandas = pl.from_pandas(make().fit_resample(X, y)[0])
-    polars.testing.assert_frame_equal(make().fit_resample(pl.from_pandas(X), y)[0], from_pandas)
+    pl.testing.assert_frame_equal(make().fit_resample(pl.from_pandas(X), y)[0], from_pandas)
 
 
 @pytest.mark.parametrize("columns", [["text", "category"], ["id"], ["constant"], ["stamp"]])
@@ -107,16 +105,6 @@ def test_stamps_a_minute_apart_stay_distinct(make):
     y = labels(90, 30)
     X = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=len(y), freq="min", unit="ns")})
     assert generate(make, X, y)["at"].nunique() > 60
-
-
-@pytest.mark.parametrize("declared", [False, True])
-def test_identifiers_come_from_the_class(make, declared):
-    X, y = table((3000, 300))
-    ids = np.arange(len(y)) if declared else [f"id-{i}" for i in range(len(y))]
-    X = pd.DataFrame({"id": ids, "x": X[:, 0]})
-    new = generate(make, X, y, categorical_features=["id"] if declared else "auto")
-    assert new["id"].isin(X["id"][y == 1]).all()
-    assert new["id"].nunique() > 200
 
 
 @pytest.mark.parametrize("mark", [" ", "?"])

@@ -84,3 +84,28 @@ def test_bad_requests_are_refused(make, change, n_variants, message):
 def test_it_needs_a_fit(make):
     with pytest.raises(NotFittedError):
         make().vary(images()[0])
+
+
+class Fresh(torch.utils.data.Dataset):
+    def __init__(self, sampler, X):
+        self.sampler, self.X = sampler, X
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, row):
+        return self.sampler.vary(self.X[:1]), self.sampler.sample({0: 1})[0]
+
+
+def test_each_worker_and_epoch_gets_new_rows():
+    X, y = images()
+    dataset = Fresh(quick(AnchoredGANSampler).fit(X, y), X)
+
+    def two_epochs():
+        seeded = torch.Generator().manual_seed(0)
+        loader = torch.utils.data.DataLoader(dataset, num_workers=2, generator=seeded)
+        return [rows.numpy().tobytes() for _ in range(2) for batch in loader for rows in batch]
+
+    found = two_epochs()
+    assert len(set(found)) == 8
+    assert two_epochs() == found

@@ -3,7 +3,6 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from imblearn.pipeline import make_pipeline
 from sklearn.base import clone
@@ -12,6 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 from imbgan import TextAugmentSampler
+
+from support import pl
 
 TEXTS = [f"see you at {hour} then" for hour in range(40)] + [
     f"Win {n} big prizes now!" for n in range(6)
@@ -149,3 +150,19 @@ def test_every_parameter_is_checked():
 def test_a_huge_request_is_refused():
     with pytest.raises(ValueError, match="limit"):
         variants("win", n=10**12)
+
+
+@pytest.mark.parametrize(
+    "mark", ["[SEP]", "{name}", "{{ first name }}", "<mask>", "</s>", "%(n)d", "${x}", "@maria"]
+)
+def test_placeholders_stay_whole_and_in_place(mark):
+    settings = {"word_rate": 0.9, "character_rate": 0.5, "synonyms": lambda word: word.lower()}
+    new = variants(f"aaa aa{mark}, bbb bb", placeholders=r"@\w{5}", **settings)
+    assert all(text.count(mark) == 1 for text in new)
+    assert {letter for text in new for letter in text.replace(mark, "")} == set("ab, ")
+    assert len(set(new)) > 100
+
+
+def test_a_table_of_texts_has_feature_names():
+    sampler = TextAugmentSampler().fit(pd.DataFrame({"body": TEXTS}), LABELS)
+    assert sampler.get_feature_names_out().tolist() == ["body"]

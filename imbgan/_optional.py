@@ -1,0 +1,22 @@
+"""Import a package that only some features need."""
+
+import importlib
+from typing import Any
+
+INSTALLED_BY = {
+    "PIL": "imbgan[images]",
+    "imagecodecs": "imbgan[images]",
+    "matplotlib": "imbgan[plot]",
+}
+
+
+def require(module: str, purpose: str) -> Any:
+    package = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        name = "pillow" if package == "PIL" else package
+        extra = f", which comes with {INSTALLED_BY[package]}" if package in INSTALLED_BY else ""
+        raise ModuleNotFoundError(
+            f"{purpose} needs {name}{extra}. Run: pip install {name}", name=package
+        ) from error

@@ -1,0 +1,77 @@
+"""Identifiers and free text: columns whose values no fitted estimator may keep."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._cells import Cells
+from ._containers import Rows, has_dtype, is_pandas, is_polars, take
+
+MIN_VALUES = 20
+MIN_DISTINCT = 6  # in a column where no value repeats
+ID_NAME = re.compile(r"(?i:(?:^|[^a-z])(?:g?uu?)?id)$|[a-z](?:Id|ID)$|^(?i:id)[_ ]")
+
+
+def is_identifier(cells: Cells, name: Any, is_declared: bool) -> bool:
+    """Numbers and dates are amounts, unless they are declared as codes, or whole and named "id"."""
+    is_named = bool(ID_NAME.search(str(name).strip()))
+    if cells.is_numeric and not is_declared and not (is_named and _is_whole(cells)):
+        return False
+    counts = np.bincount(cells.codes[cells.codes >= 0], minlength=1)
+    if counts.max() == 1:
+        return len(counts) >= MIN_DISTINCT
+    # One filler, such as "none" or an empty text, must not hide what the other cells are.
+    return len(counts) > max(MIN_VALUES, (counts.sum() - counts.max()) / 2 + 1)
+
+
+def _is_whole(cells: Cells) -> bool:
+    return cells.keys.dtype.kind in "iuf" and not (cells.keys % 1).any()
+
+
+@dataclass(frozen=True)
+class Identifier:
+    """Writes missing cells or, where the dtype has none, values that no real row has."""
+
+    first_new: int = -1  # integers count on from here
+    direction: int = -1
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "Identifier":
+        if not _is_plain_integer(cells.values):
+            return cls()
+        limits, least, most = np.iinfo(cells.keys.dtype), int(cells.keys[0]), int(cells.keys[-1])
+        if least >= 0 > limits.min:
+            return cls()
+        has_room_above = limits.max - most >= least - limits.min
+        return cls(limits.max, -1) if has_room_above else cls(limits.min, 1)
+
+    def made_up(self, empty: Rows, places: np.ndarray) -> Rows:
+        """Return a column like ``empty``, for the new rows at these places."""
+        if _is_plain_integer(empty):
+            counted = np.array(self.first_new, empty.dtype) + (self.direction * places).astype(
+                empty.dtype
+            )
+            return type(empty)(counted, name=empty.name) if is_pandas(empty) else counted
+        if is_pandas(empty):
+            return empty.reindex(range(len(places)))
+        if is_polars(empty):
+            return empty.clear(len(places))
+        if empty.dtype.kind in "UST":
+            return np.char.add("new-", (places + 1).astype(str)).astype(empty.dtype.kind)
+        return np.full(len(places), None).astype(empty.dtype)
+
+
+def emptied(column: Rows) -> Rows:
+    """Return a column with no rows, and no categories, since a dtype would keep those."""
+    empty = take(column, np.arange(0))
+    if is_pandas(empty) and empty.dtype.name == "category":
+        return empty.astype(type(empty.dtype)(empty.cat.categories[[]], empty.cat.ordered))
+    if is_pandas(empty) and has_dtype(empty, "dictionary"):
+        return type(empty)([], dtype=empty.dtype, name=empty.name)
+    return empty.cast(str) if is_polars(empty) and has_dtype(empty, "enum") else empty
+
+
+def _is_plain_integer(column: Rows) -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"

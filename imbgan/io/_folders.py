@@ -1,0 +1,69 @@
+"""Read images from one folder for each class."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._folder_layout import find_images
+from ._image_files import read_image
+
+EIGHT_TO_SIXTEEN_BITS = 257
+
+
+def load_image_folder(
+    path: str | PathLike[str], size: int | tuple[int, int] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Read ``path/<class>/<image>`` files into arrays. Needs the ``images`` extra.
+
+    Images are turned upright by their EXIF tag, and transparent parts become white. Hidden files
+    and files with no image suffix are passed over. A file that cannot be read whole, such as one
+    of several pages or frames, raises an error that names it. So do folders of data splits.
+
+    Parameters
+    ----------
+    path : str or path
+        A folder with one sub-folder for each class. Those may have sub-folders of their own.
+    size : int or (height, width), default=None
+        Stretch every image to this size. With ``None``, all must have the same size already.
+
+    Returns
+    -------
+    X : ndarray
+        ``(n, H, W)`` if every image is grey, and otherwise ``(n, H, W, 3)``. It is uint8, or
+        uint16 if any image has more than 8 bits a channel. Files are in the order of their paths.
+    y : ndarray of str
+        Each image's class folder.
+    """
+    shape = _check_size(size)
+    files = find_images(Path(path).expanduser())
+    images: list[np.ndarray] = []
+    for file, _ in files:
+        images.append(read_image(file, shape))
+        if images[-1].shape[:2] != images[0].shape[:2]:
+            raise ValueError(
+                f"{file} has size {images[-1].shape[:2]}, but {files[0][0]} has size "
+                f"{images[0].shape[:2]}. Pass size= to resize them all."
+            )
+    return _stack(images), np.array([label for _, label in files])
+
+
+def _check_size(size: Any) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    sides = np.asarray(size)
+    if sides.shape not in ((), (2,)) or sides.dtype.kind not in "iu" or (sides < 1).any():
+        raise ValueError(f"size must be a positive integer or (height, width). Got {size!r}.")
+    height, width = np.broadcast_to(sides, 2).tolist()
+    return height, width
+
+
+def _stack(images: list[np.ndarray]) -> np.ndarray:
+    dtype = np.result_type(*{image.dtype for image in images})
+    stacked = np.empty((len(images), *max((image.shape for image in images), key=len)), dtype)
+    for slot, image in zip(stacked, images, strict=True):
+        slot[...] = image if image.ndim == slot.ndim else image[..., None]
+        if image.dtype != dtype:
+            slot *= EIGHT_TO_SIXTEEN_BITS
+    return stacked

@@ -1,0 +1,166 @@
+"""Let samplers that need flat floats, such as SMOTE, take what the GAN samplers take."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+import torch
+from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler
+from imblearn.over_sampling.base import BaseOverSampler
+from scipy import sparse
+from sklearn.base import clone
+
+from .. import _parameters as rules
+from .._rollback import unchanged_on_failure
+from ..data import (
+    Encoded,
+    Inputs,
+    Rows,
+    TableCodec,
+    column_names,
+    find_declared,
+    find_missing,
+    has_dtype,
+    like,
+    read_inputs,
+    record_features,
+    split_columns,
+    take,
+)
+
+MAX_DENSE_VALUES = 2**26  # larger one-hot tables go to the sampler as sparse matrices
+CHUNK_VALUES = 2**22
+RULES = {
+    "sampler": rules.instance_of(BaseOverSampler, "an imbalanced-learn over-sampler"),
+    "sampling_strategy": rules.NONE | rules.SAMPLING_STRATEGY,
+}
+
+
+class FlatSampler(BaseOverSampler):
+    """Run an imbalanced-learn over-sampler on images or a mixed table.
+
+    The sampler sees flat floats, and its new rows come back in the type, shape and range of ``X``.
+    A table of nothing but floats goes to it untouched. In any other table, numbers are
+    standardised, categories are one-hot, and each new cell becomes the nearest value that its
+    column holds. ``SMOTENC`` names its categorical features as columns of ``X``, and text and
+    category columns join them.
+
+    Parameters
+    ----------
+    sampler : over-sampler
+        For example ``SMOTE()``. Search over its settings as ``sampler__k_neighbors``.
+    sampling_strategy : float, str, dict or callable, default=None
+        Replaces the sampler's own. Ensembles such as ``BalancedBaggingClassifier`` set it.
+
+    Attributes
+    ----------
+    sampler_ : over-sampler
+        The fitted clone.
+
+    Examples
+    --------
+    >>> from imblearn.over_sampling import SMOTE
+    >>> from sklearn.datasets import load_digits
+    >>> from imbgan import FlatSampler
+    >>> digits = load_digits()
+    >>> X_res, y_res = FlatSampler(SMOTE()).fit_resample(digits.images, digits.target == 0)
+    >>> X_res.shape
+    (3238, 8, 8)
+    """
+
+    def __init__(self, sampler: BaseOverSampler, *, sampling_strategy: Any = None) -> None:
+        self.sampler = sampler
+        self.sampling_strategy = sampling_strategy
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the input rows, unchanged, and then the sampler's new ones."""
+        rules.check_parameters(self, RULES)
+        inputs = read_inputs(X, y)
+        with unchanged_on_failure(self):
+            self.sampler_ = clone(self.sampler)
+            if self.sampling_strategy is not None:
+                self.sampler_.set_params(sampling_strategy=self.sampling_strategy)
+            added, codes = self._fit_resample(inputs)
+        record_features(self, inputs.X)
+        self.sampling_strategy_ = self.sampler_.sampling_strategy_
+        return inputs.extended(added, codes)
+
+    def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
+        X = inputs.X
+        if isinstance(self.sampler_, RandomOverSampler) and self.sampler_.shrinkage is None:
+            # Copies need no floats at all.
+            positions, codes = self._run(np.arange(len(X))[:, None], inputs)
+            return [take(X, positions[:, 0])], codes
+        if len(X.shape) > 2:
+            flat = X.reshape(len(X), -1).astype(np.result_type(X.dtype, np.float32))
+            floats, codes = self._run(flat, inputs)
+            floats = floats.clip(X.min(), X.max()).reshape(-1, *X.shape[1:])
+            return [like(X, floats if X.dtype.kind == "f" else floats.round())], codes
+        declared = self._declared_categories(X)
+        if _is_plain(X):
+            self._name_categories(declared)
+            floats, codes = self._run(np.asarray(X), inputs)
+            return [like(X, floats)], codes
+        return self._resample_encoded(inputs, declared)
+
+    def _resample_encoded(
+        self, inputs: Inputs, declared: list[int]
+    ) -> tuple[list[Rows], np.ndarray]:
+        mask = np.isin(np.arange(inputs.X.shape[1]), declared)
+        codec, encoded = TableCodec.fit_encode(inputs.X, inputs.codes, mask)
+        size = max(1, CHUNK_VALUES // encoded.row_size)
+        if isinstance(self.sampler_, SMOTENC | SMOTEN):  # they take a category as one value
+            self._name_categories(
+                [p for p, j in enumerate(codec.learned) if j in declared or codec.is_category(j)]
+            )
+            cells, codes = self._run(encoded.stored.numpy(), inputs)
+            new: Any = dataclasses.replace(encoded, stored=torch.from_numpy(cells.astype("f4")))
+        else:
+            new, codes = self._run(_as_matrix(encoded, size), inputs)
+        rng = np.random.default_rng(rules.resolve_seed(self.sampler_.random_state))
+        chunks = (slice(start, start + size) for start in range(0, len(codes), size))
+        return [codec.decode(_as_tensor(new[c]), codes[c], rng, inputs) for c in chunks], codes
+
+    def _declared_categories(self, table: Rows) -> list[int]:
+        names = column_names(table)
+        if isinstance(self.sampler_, SMOTEN):
+            return list(range(len(names)))
+        if not isinstance(self.sampler_, SMOTENC):
+            return []
+        return sorted(find_declared(names, self.sampler_.categorical_features))
+
+    def _name_categories(self, positions: list[int]) -> None:
+        if isinstance(self.sampler_, SMOTENC):
+            self.sampler_.set_params(categorical_features=positions)
+
+    def _run(self, matrix: Any, inputs: Inputs) -> tuple[Any, np.ndarray]:
+        classes, n_real = inputs.labels.classes, len(inputs.codes)
+        rows, labels = self.sampler_.fit_resample(matrix, classes[inputs.codes])
+        return rows[n_real:], np.searchsorted(classes, labels[n_real:])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
+        return tags
+
+
+def _is_plain(table: Rows) -> bool:
+    return all(
+        has_dtype(column, "float") and not find_missing(column).any()
+        for column in split_columns(table)
+    )
+
+
+def _as_matrix(encoded: Encoded, chunk_rows: int) -> Any:
+    if encoded.slots is None or len(encoded) * encoded.row_size <= MAX_DENSE_VALUES:
+        return encoded[:].numpy()
+    starts = range(0, len(encoded), chunk_rows)
+    return sparse.vstack([sparse.csr_matrix(encoded[s : s + chunk_rows].numpy()) for s in starts])
+
+
+def _as_tensor(rows: Any) -> torch.Tensor:
+    return torch.as_tensor(rows.toarray() if sparse.issparse(rows) else rows)
