@@ -45,14 +45,15 @@ def test_an_under_sampler_is_refused():
 @pytest.mark.parametrize("features", [[0], ["code"], [True, False, False, False]])
 def test_smotenc_is_told_of_the_users_own_columns(features):
     X, y = table((120, 40))
+    X -= 3 * y[:, None]
     rng = np.random.default_rng(0)
     code = np.where(y, rng.choice([1, 5], len(y)), rng.integers(1, 6, len(y)))
     frame = pd.DataFrame({"code": code, "a": X[:, 0], "word": rng.choice(list("xyz"), len(y))})
-    frame["b"] = np.where(y, rng.choice([0.0, 2.0], len(y)), rng.uniform(0, 2, len(y)))
+    frame["b"] = X[:, 1]
     sampler = FlatSampler(SMOTENC(features, k_neighbors=9, random_state=0))
     added = sampler.fit_resample(frame, y)[0][len(y) :]
     assert set(added["code"]) == {1, 5}
-    assert added["b"].between(0.2, 1.8).mean() > 0.1
+    assert all(added[name].isin(frame[name][y == 1]).mean() < 0.97 for name in "ab")
     assert sampler.sampler.categorical_features is features
     assert sampler.get_feature_names_out().tolist() == list(frame)
 
@@ -66,7 +67,10 @@ def test_smoten_takes_every_column_as_categories():
 def test_it_serves_balanced_bagging():
     X, y = table()
     model = BalancedBaggingClassifier(
-        sampler=FlatSampler(SMOTE(k_neighbors=2)), sampling_strategy=0.5, n_estimators=2
+        sampler=FlatSampler(SMOTE(k_neighbors=2)),
+        sampling_strategy=0.5,
+        n_estimators=2,
+        random_state=0,
     )
     assert model.fit(X, y).score(X, y) > 0.9
     assert model.estimators_[0]["sampler"].sampler_.sampling_strategy == 0.5
