@@ -19,24 +19,28 @@ from .evaluation import (
     plot_losses,
     quality_report,
 )
-from .hexagan import HexaGANClassifier, HexaGANImputer, HexaGANSampler
 from .io import load_image_folder
-from .nn import ConvBackbone, MLPBackbone
-from .samplers import (
+from .methods import (
     ACGANSampler,
     AnchoredGANSampler,
     BAGANSampler,
     DAGANSampler,
     DCGANSampler,
-    FlatSampler,
     FSCGANSampler,
+    HexaGANClassifier,
+    HexaGANImputer,
+    HexaGANSampler,
+    MFCGANSampler,
+)
+from .nn import ConvBackbone, MLPBackbone
+from .samplers import (
+    FlatSampler,
     GANSampler,
     GeneratorWarning,
-    MFCGANSampler,
     MultilabelSampler,
     SmallClassWarning,
+    TextAugmentSampler,
 )
-from .text import TextAugmentSampler
 from .training import Callback, Checkpoint, SampleRecorder, Training
 
 __all__ = [

@@ -70,6 +70,7 @@ AUTO = one_of("auto")
 NONE = one_of(None)
 BOOLEAN = instance_of(bool | np.bool_, "a bool")
 COUNT = number("an integer of at least 1", lambda value: value >= 1, Integral)
+WHOLE = number("an integer of at least 0", lambda value: value >= 0, Integral)
 SHARE = number("a number from 0 to 1", lambda value: 0 <= value <= 1)
 POSITIVE = number("a positive number", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = number("a number of at least 0", lambda value: 0 <= value < math.inf)
@@ -88,7 +89,7 @@ SAMPLING_STRATEGY = (
 )
 RANDOM_STATE = (
     NONE
-    | number("an integer of at least 0", lambda value: value >= 0, Integral)
+    | WHOLE
     | instance_of(np.random.RandomState | np.random.Generator, "a numpy random generator")
 )
 

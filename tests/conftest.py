@@ -2,10 +2,18 @@ import functools
 
 import pytest
 
+from imbgan import MFCGANSampler
+
 from support import SAMPLERS, quick
 
 
+@pytest.fixture
+def make():
+    """Build one sampler, seeded and with two steps, for what they all inherit."""
+    return functools.partial(quick, MFCGANSampler)
+
+
 @pytest.fixture(params=SAMPLERS, ids=lambda kind: kind.__name__)
-def make(request):
-    """Build each sampler in turn, seeded and with two steps."""
+def make_each(request):
+    """Build each sampler in turn, for what depends on its own networks."""
     return functools.partial(quick, request.param)

@@ -4,8 +4,6 @@ from typing import Any
 
 import imbgan
 
-from bagan_gp import BAGANGPSampler
-
 
 def seeded(kind: Any) -> Any:
     return lambda seed: kind(random_state=seed)
@@ -17,7 +15,6 @@ GANS = {
     "MFC-GAN": seeded(imbgan.MFCGANSampler),
     "DCGAN": seeded(imbgan.DCGANSampler),
     "BAGAN": seeded(imbgan.BAGANSampler),
-    "BAGAN-GP": seeded(BAGANGPSampler),
     "DAGAN": seeded(imbgan.DAGANSampler),
     "HexaGAN": seeded(imbgan.HexaGANSampler),
     "anchored": seeded(imbgan.AnchoredGANSampler),

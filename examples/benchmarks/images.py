@@ -16,7 +16,7 @@ from imbgan import (
     MFCGANSampler,
 )
 
-from ablations import AidedCopies, without_game
+from ablations import AidedCopies, StartAlone
 from datasets import cut_classes, load_images
 from family import GANS
 from results import parse_arguments, record
@@ -38,7 +38,7 @@ SAMPLERS = {
     **GANS,
     "uncut": lambda seed: None,
     "aided copies": lambda seed: AidedCopies(random_state=seed),
-    "MFC-GAN, no game": lambda seed: without_game(MFCGANSampler)(random_state=seed),
+    "MFC-GAN, no game": lambda seed: StartAlone(random_state=seed),
     "plain AC-GAN": lambda seed: ACGANSampler(**PLAIN, random_state=seed),
     "plain FSC-GAN": lambda seed: FSCGANSampler(**PLAIN, random_state=seed),
     "plain MFC-GAN": lambda seed: MFCGANSampler(**PLAIN, random_state=seed),

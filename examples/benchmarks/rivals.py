@@ -8,9 +8,9 @@ import torch
 from imblearn.over_sampling import RandomOverSampler
 from sklearn.base import BaseEstimator
 
-from imbgan import ConvBackbone, FlatSampler
+from imbgan import FlatSampler
 from imbgan.data import ImageCodec
-from imbgan.nn import Noise
+from imbgan.nn import SMALL_MOVE, RandomSource, random_move
 
 
 def augment(X: np.ndarray, rng: np.random.Generator, seed: int) -> np.ndarray:
@@ -20,7 +20,7 @@ def augment(X: np.ndarray, rng: np.random.Generator, seed: int) -> np.ndarray:
     if codec.layout.channels == 3:
         chosen = torch.from_numpy(rng.random(len(X)) < 0.5)
         images[chosen] = images[chosen].flip(3)
-    return codec.decode(ConvBackbone().disturb(images, Noise(seed)))
+    return codec.decode(random_move(images, 1.0, SMALL_MOVE, RandomSource(seed)))
 
 
 class HandPicked(BaseEstimator):

@@ -34,7 +34,7 @@ class Stopwatch(Callback):
 class FlopsInAStep(Callback):
     def on_report(self, training: Training) -> None:
         with FlopCounterMode(display=False) as counter:
-            training.play(training.stages[-1])
+            training.stepper(training.stages[-1])
         self.flops_ = counter.get_total_flops()
 
 

@@ -20,7 +20,6 @@ from imbgan import (
     MFCGANSampler,
 )
 
-from ablations import without_game
 from datasets import load_table
 from family import GANS
 from results import parse_arguments, record
@@ -43,7 +42,7 @@ ON_ENCODED = {
 }
 ON_RAW = {
     **GANS,
-    "MFC-GAN, no game": lambda seed: without_game(MFCGANSampler)(random_state=seed),
+    "MFC-GAN, no game": lambda seed: MFCGANSampler(n_steps=0, random_state=seed),
     "CTGAN": CTGANSampler,
 }
 

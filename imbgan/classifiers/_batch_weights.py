@@ -12,7 +12,7 @@ from skorch.dataset import unpack_data
 from torch.utils.data import Dataset, Subset
 
 from .. import _parameters as rules
-from ._dataset import read_codes
+from ._dataset import read_class_indices
 
 MAX_SCORED_ROWS = 256  # of each class
 
@@ -51,7 +51,7 @@ class ClassShares(Callback, ABC):
     ) -> None:
         assert self.rng_ is not None
         if self.labels_ is None:
-            self.labels_ = read_codes(dataset_train)
+            self.labels_ = read_class_indices(dataset_train)
             self.classes_, self.counts_ = np.unique(self.labels_, return_counts=True)
         weights = self._weigh_classes(net, dataset_train, dataset_valid)
         self.shares_.append(weights / weights.sum())
@@ -132,7 +132,9 @@ class DynamicSampling(ClassShares):
     def _weigh_classes(self, net: Any, train: Dataset, valid: Dataset | None) -> np.ndarray:
         if not self.shares_:
             return np.ones(len(self.classes_))
-        scored, labels = (train, self.labels_) if valid is None else (valid, read_codes(valid))
+        scored, labels = (
+            (train, self.labels_) if valid is None else (valid, read_class_indices(valid))
+        )
         assert self.rng_ is not None
         assert labels is not None
         members = [np.flatnonzero(labels == label) for label in np.unique(labels)]

@@ -14,7 +14,7 @@ from .. import _parameters as rules
 from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
 from ..data import ImageCodec, read_inputs, read_labels, read_rows
-from ..nn import Noise
+from ..nn import RandomSource
 from ._callback_checks import is_early_stop, refuse_unwatchable
 from ._dataset import ImageDataset, is_encoded, read_pairs
 from ._mixing import METHODS, Mixer
@@ -167,29 +167,35 @@ class CNNClassifier(PortableNet):
                 self.initialize()
             self._go_to_device()
             dataset = self._encode(X, y)
-            codes = dataset.y.numpy()
-            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(codes))
-            self.class_sizes_ = self.class_sizes_ + np.bincount(codes, minlength=len(self.classes_))
-            self._train(dataset, codes, fit_params)
+            class_indices = dataset.y.numpy()
+            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(
+                len(class_indices)
+            )
+            self.class_sizes_ = self.class_sizes_ + np.bincount(
+                class_indices, minlength=len(self.classes_)
+            )
+            self._train(dataset, class_indices, fit_params)
         return self
 
-    def _train(self, dataset: ImageDataset, codes: np.ndarray, fit_params: dict[str, Any]) -> None:
+    def _train(
+        self, dataset: ImageDataset, class_indices: np.ndarray, fit_params: dict[str, Any]
+    ) -> None:
         """As skorch's ``partial_fit``, which would swallow Ctrl-C and return an untrained net."""
-        self.notify("on_train_begin", X=dataset, y=codes)
+        self.notify("on_train_begin", X=dataset, y=class_indices)
         try:
-            self.fit_loop(dataset, codes, self.n_epochs_, **fit_params)
+            self.fit_loop(dataset, class_indices, self.n_epochs_, **fit_params)
         except BaseException as error:
             if not (isinstance(error, KeyboardInterrupt) and is_early_stop(error)):
                 for _, callback in self.callbacks_:
                     if isinstance(callback, WarmUpAndDecay):
                         callback.on_train_end(self)
                 raise
-        self.notify("on_train_end", X=dataset, y=codes)
+        self.notify("on_train_end", X=dataset, y=class_indices)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable label of each image; one-hot rows if ``fit`` was given those."""
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.labels_.predictions(codes)
+        class_indices = self.predict_proba(X).argmax(axis=1)
+        return self.labels_.predictions(class_indices)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each image's probability of each of ``classes_``."""
@@ -219,11 +225,11 @@ class CNNClassifier(PortableNet):
         self.n_features_in_ = math.prod(rows.shape[1:])
         self.class_sizes_ = np.zeros(len(self.classes_), dtype=int)
         seed = rules.resolve_seed(self.random_state)
-        self.noise_, self.rng_ = Noise(seed), np.random.default_rng(seed)
+        self.random_, self.rng_ = RandomSource(seed), np.random.default_rng(seed)
 
     def _encode(self, X: Any, y: Any) -> ImageDataset:
         inputs = read_inputs(X, y, min_classes=1)
-        return ImageDataset(self.codec_.encode_new(inputs.X), inputs.codes_in(self.labels_))
+        return ImageDataset(self.codec_.encode_new(inputs.X), inputs.indices_in(self.labels_))
 
     # The rest adapts skorch's own hooks.
 
@@ -236,7 +242,7 @@ class CNNClassifier(PortableNet):
         if self.module is not SmallCNN:
             return super().initialize_module()
         layout, n_classes = self.codec_.layout, len(self.classes_)
-        self.module_ = SmallCNN(layout, n_classes, self.width, self.dropout, self.noise_)
+        self.module_ = SmallCNN(layout, n_classes, self.width, self.dropout, self.random_)
         return self
 
     def _refuse_unused_settings(self) -> None:
@@ -309,7 +315,7 @@ class CNNClassifier(PortableNet):
         if prefix == "criterion" and params.get("weight") is not None:
             params["weight"] = torch.as_tensor(params["weight"], dtype=torch.float32)
         if prefix == "iterator_train" and not {"sampler", "batch_sampler"} & params.keys():
-            return {"shuffle": True, "generator": self.noise_.generator, **params}
+            return {"shuffle": True, "generator": self.random_.generator, **params}
         # Even an unshuffled loader draws a seed, by default from the global generator.
         return {"generator": torch.Generator(), **params} if "iterator" in prefix else params
 

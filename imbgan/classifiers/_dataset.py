@@ -13,8 +13,8 @@ from ..data import Encoded
 class ImageDataset(Dataset):
     """Scales images a batch at a time, so a uint8 set is never copied to floats."""
 
-    def __init__(self, images: Encoded, codes: np.ndarray) -> None:
-        self.images, self.y = images, torch.tensor(codes, dtype=torch.long)
+    def __init__(self, images: Encoded, class_indices: np.ndarray) -> None:
+        self.images, self.y = images, torch.tensor(class_indices, dtype=torch.long)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -37,9 +37,9 @@ def read_pairs(dataset: Any) -> tuple[list[Any], np.ndarray]:
     return list(images), np.array([np.asarray(label) for label in labels])
 
 
-def read_codes(dataset: Dataset) -> np.ndarray:
-    def codes_of(items: list[Any]) -> list[int]:
+def read_class_indices(dataset: Dataset) -> np.ndarray:
+    def indices_of(items: list[Any]) -> list[int]:
         return [int(item[1]) for item in items]
 
-    loader = DataLoader(dataset, 512, collate_fn=codes_of, generator=torch.Generator())
+    loader = DataLoader(dataset, 512, collate_fn=indices_of, generator=torch.Generator())
     return np.concatenate(list(loader))

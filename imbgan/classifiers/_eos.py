@@ -68,49 +68,56 @@ class EOSClassifier(Wrapper):
     def fit(self, X: Any, y: Any) -> Self:
         """Train the network on the rows as they are, and then its head on balanced embeddings."""
         rules.check_parameters(self, self._rules)
-        labels, _, codes = read_labels(y)
+        labels, _, class_indices = read_labels(y)
         seed = rules.resolve_seed(self.random_state)
         net = seeded_clone(self.estimator, None if self.random_state is None else seed).fit(X, y)
         head, embeddings = _embed(net, X, len(labels.classes))
         rng = np.random.default_rng(seed)
         with private_torch(getattr(net, "n_threads", None)):
-            _refit(head, *expand(embeddings, codes, self.n_neighbors, self.reach, rng))
+            _refit(head, *expand(embeddings, class_indices, self.n_neighbors, self.reach, rng))
         self.estimator_ = net
         return self
 
 
 def expand(
     embeddings: np.ndarray,
-    codes: np.ndarray,
+    class_indices: np.ndarray,
     n_neighbors: int,
     reach: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return embeddings, their codes, and weights that give every class the largest one's total."""
-    counts = np.bincount(codes)
+    """Return embeddings, their class indices, and weights that balance the classes."""
+    counts = np.bincount(class_indices)
     needs = counts.max() - counts
     # With many classes, fewer and heavier rows keep the head's data in proportion to the real data.
-    n_added = np.minimum(needs, max(MIN_ADDED, ADDED_PER_ROW * len(codes)) // len(counts))
-    rare = np.flatnonzero(needs[codes])
+    n_added = np.minimum(needs, max(MIN_ADDED, ADDED_PER_ROW * len(class_indices)) // len(counts))
+    rare = np.flatnonzero(needs[class_indices])
     index, parts = NearestNeighbors().fit(embeddings), [embeddings]
     # One more is asked for, since each row finds itself.
-    k = min(n_neighbors + 1, len(codes))
+    k = min(n_neighbors + 1, len(class_indices))
     neighbours = index.kneighbors(embeddings[rare], k, False) if len(rare) else rare
-    for code in np.flatnonzero(needs):
-        own, near = rare[codes[rare] == code], neighbours[codes[rare] == code]
-        rows, ranks = np.nonzero(codes[near] != code)
+    for class_index in np.flatnonzero(needs):
+        own, near = (
+            rare[class_indices[rare] == class_index],
+            neighbours[class_indices[rare] == class_index],
+        )
+        rows, ranks = np.nonzero(class_indices[near] != class_index)
         bases, enemies, limit = own[rows], near[rows, ranks], reach
         if not len(bases):
-            others = np.flatnonzero(codes != code)
+            others = np.flatnonzero(class_indices != class_index)
             nearest = pairwise_distances_argmin(embeddings[own], embeddings[others])
             bases, enemies, limit = own, others[nearest], reach / 2
         # Every row with an enemy is as likely as any other, however many it has.
         chances = 1 / np.bincount(bases)[bases]
-        pairs = rng.choice(len(bases), n_added[code], p=chances / chances.sum())
+        pairs = rng.choice(len(bases), n_added[class_index], p=chances / chances.sum())
         start, end = embeddings[bases[pairs]], embeddings[enemies[pairs]]
         parts.append(start + limit * rng.random((len(pairs), 1), np.float32) * (end - start))
-    weights = np.r_[np.ones(len(codes)), (needs / n_added.clip(min=1)).repeat(n_added)]
-    return np.concatenate(parts), np.r_[codes, np.arange(len(needs)).repeat(n_added)], weights
+    weights = np.r_[np.ones(len(class_indices)), (needs / n_added.clip(min=1)).repeat(n_added)]
+    return (
+        np.concatenate(parts),
+        np.r_[class_indices, np.arange(len(needs)).repeat(n_added)],
+        weights,
+    )
 
 
 def _embed(net: Any, X: Any, n_classes: int) -> tuple[nn.Linear, np.ndarray]:
@@ -133,10 +140,12 @@ def _embed(net: Any, X: Any, n_classes: int) -> tuple[nn.Linear, np.ndarray]:
     return runs[0][0], torch.cat(batches).float().numpy()
 
 
-def _refit(head: nn.Linear, embeddings: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
+def _refit(
+    head: nn.Linear, embeddings: np.ndarray, class_indices: np.ndarray, weights: np.ndarray
+) -> None:
     fitted = fit_softmax(
         torch.from_numpy(embeddings),
-        torch.from_numpy(codes),
+        torch.from_numpy(class_indices),
         torch.from_numpy(weights).float(),
         WEIGHT_DECAY,
         has_bias=head.bias is not None,

@@ -23,7 +23,7 @@ class Mixer:
     class_sizes: Tensor
     rng: np.random.Generator
 
-    def __call__(self, images: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, images: Tensor, class_indices: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mixed images, and each one's probability of each class."""
         partners = torch.from_numpy(self.rng.permutation(len(images)))
         drawn = torch.from_numpy(self.rng.beta(self.alpha, self.alpha, len(images))).to(images)
@@ -31,9 +31,9 @@ class Mixer:
         shares = kept.mean((1, 2))
         if self.method == "remix":
             shares = favour_smaller(
-                shares, self.class_sizes[codes], self.class_sizes[codes[partners]]
+                shares, self.class_sizes[class_indices], self.class_sizes[class_indices[partners]]
             )
-        labels = F.one_hot(codes, len(self.class_sizes)).to(images)
+        labels = F.one_hot(class_indices, len(self.class_sizes)).to(images)
         return (
             images[partners].lerp(images, kept[:, None]),
             labels[partners].lerp(labels, shares[:, None]),

@@ -9,21 +9,21 @@ from skorch.utils import to_numpy
 from torch import Tensor
 
 from ..data import Encoded
-from ._dataset import ImageDataset, read_codes
+from ._dataset import ImageDataset, read_class_indices
 
 
 @dataclass(frozen=True)
 class LabelScorer:
-    """Batches hold scaled images and class codes, but ``predict`` speaks in the user's terms."""
+    """Batches hold scaled images and class indices, but ``predict`` speaks in the user's terms."""
 
     scoring: Any
     is_cached: bool
 
-    def __call__(self, net: Any, X: Any, codes: Any) -> float:
-        codes = read_codes(X) if codes is None else codes
+    def __call__(self, net: Any, X: Any, class_indices: Any) -> float:
+        class_indices = read_class_indices(X) if class_indices is None else class_indices
         if isinstance(X, Tensor) and not self.is_cached:  # predict would scale it again
-            X = ImageDataset(Encoded.from_floats(X), codes)
-        return check_scoring(net, self.scoring)(net, X, net.labels_.predictions(codes))
+            X = ImageDataset(Encoded.from_floats(X), class_indices)
+        return check_scoring(net, self.scoring)(net, X, net.labels_.predictions(class_indices))
 
 
 def score_on_labels(net: Any) -> None:

@@ -1,8 +1,9 @@
 """User data <-> tensors. No networks live here."""
 
 from ._cells import Cells, find_missing, is_missing, parse_numbers, read_cells
+from ._class_rows import ClassRows
 from ._column_choice import find_column, find_declared
-from ._columns import SPIKE_SHARE
+from ._columns import CategoryColumn, NumberColumn
 from ._containers import (
     Container,
     Rows,
@@ -12,6 +13,7 @@ from ._containers import (
     has_dtype,
     is_frame,
     is_pandas,
+    is_polars,
     like,
     record_features,
     split_columns,
@@ -19,15 +21,16 @@ from ._containers import (
     unwrap,
     usable_device,
 )
-from ._encoded import Encoded, ImageLayout, Layout, TableLayout
+from ._encoded import Encoded, ImageLayout, Layout, TableLayout, for_layout
 from ._features import Features, stack_alike
 from ._guesses import ERROR_LEVELS, Guesses
+from ._identifiers import Identifier
 from ._images import ImageCodec
 from ._inputs import Inputs, read_inputs, read_real_and_new, read_rows
 from ._labels import LabelCodec, read_labels
 from ._new_rows import NewTable, read_new_rows
 from ._pillow import count_pictures
-from ._plain import from_plain, to_plain
+from ._pixel_scale import PixelScale
 from ._tables import TableCodec
 from ._texts import Texts, is_text_column
 
@@ -35,19 +38,23 @@ Codec = ImageCodec | TableCodec
 
 __all__ = [
     "ERROR_LEVELS",
-    "SPIKE_SHARE",
+    "CategoryColumn",
     "Cells",
+    "ClassRows",
     "Codec",
     "Container",
     "Encoded",
     "Features",
     "Guesses",
+    "Identifier",
     "ImageCodec",
     "ImageLayout",
     "Inputs",
     "LabelCodec",
     "Layout",
     "NewTable",
+    "NumberColumn",
+    "PixelScale",
     "Rows",
     "TableCodec",
     "TableLayout",
@@ -59,11 +66,12 @@ __all__ = [
     "find_column",
     "find_declared",
     "find_missing",
-    "from_plain",
+    "for_layout",
     "has_dtype",
     "is_frame",
     "is_missing",
     "is_pandas",
+    "is_polars",
     "is_text_column",
     "like",
     "parse_numbers",
@@ -77,7 +85,6 @@ __all__ = [
     "split_columns",
     "stack_alike",
     "take",
-    "to_plain",
     "unwrap",
     "usable_device",
 ]

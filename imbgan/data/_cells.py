@@ -20,7 +20,7 @@ MIN_AMOUNTS = 10  # fewer distinct values serve as well as categories
 class Cells:
     """A column, reduced to its distinct values. Rebuilding from these keeps any dtype exactly."""
 
-    codes: np.ndarray  # for each row, a position in ``values``; -1, the last, where it is missing
+    indices: np.ndarray  # for each row, a position in ``values``; -1, the last, where it is missing
     values: Rows  # in the column's own type; ends with its missing value if it has one
     keys: np.ndarray  # the values that are present, in numpy; ascending if they are numbers
 
@@ -55,9 +55,9 @@ def parse_numbers(cells: Cells) -> Cells:
                 return cells
     if np.isinf(numbers).any() or (numbers % 1 == 0).all():
         return cells
-    per_row = np.append(numbers, np.nan)[cells.codes]
+    per_row = np.append(numbers, np.nan)[cells.indices]
     present = np.flatnonzero(~np.isnan(per_row))
-    return _reduce(take(cells.values, cells.codes % len(cells.values)), present, per_row[present])
+    return _reduce(take(cells.values, cells.indices % len(cells.values)), present, per_row[present])
 
 
 def find_missing(column: Rows) -> np.ndarray:
@@ -126,10 +126,10 @@ def _reduce(column: Rows, present: np.ndarray, keys: np.ndarray) -> Cells:
     # Anything but numbers is ordered by first appearance, which every container agrees on.
     sortable = keys if keys.dtype.kind in "iufmMc" else _number_by_appearance(keys)
     _, first, inverse = np.unique(sortable, return_index=True, return_inverse=True)
-    codes = np.full(len(column), -1, dtype=np.int32)
-    codes[present] = inverse
-    positions = np.append(present[first], np.flatnonzero(codes < 0)[:1])
-    return Cells(codes, take(column, positions), keys[first])
+    indices = np.full(len(column), -1, dtype=np.int32)
+    indices[present] = inverse
+    positions = np.append(present[first], np.flatnonzero(indices < 0)[:1])
+    return Cells(indices, take(column, positions), keys[first])
 
 
 def _number_by_appearance(keys: np.ndarray) -> np.ndarray:

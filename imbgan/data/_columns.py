@@ -24,7 +24,7 @@ class NumberColumn:
 
     @classmethod
     def fit(cls, cells: Cells) -> "NumberColumn":
-        present = cells.codes[cells.codes >= 0]
+        present = cells.indices[cells.indices >= 0]
         grid = offsets(cells.keys) if cells.is_numeric else np.arange(2.0)
         grid = grid - np.median(grid[present])
         deviations = np.abs(grid[present])
@@ -37,8 +37,8 @@ class NumberColumn:
             grid = grid + gap * np.sign(np.arange(len(grid)) - counts.argmax())
         return cls((grid - grid[present].mean()) / grid[present].std())
 
-    def encode(self, codes: np.ndarray) -> np.ndarray:
-        return self.grid[codes]
+    def encode(self, indices: np.ndarray) -> np.ndarray:
+        return self.grid[indices]
 
     def decode(self, floats: np.ndarray) -> np.ndarray:
         return np.searchsorted((self.grid[1:] + self.grid[:-1]) / 2, floats[:, 0])
@@ -50,9 +50,9 @@ class CategoryColumn:
 
     width: int
 
-    def encode(self, codes: np.ndarray) -> np.ndarray:
+    def encode(self, indices: np.ndarray) -> np.ndarray:
         """Return the indices, which become one-hot in each batch."""
-        return codes
+        return indices
 
     def decode(self, floats: np.ndarray) -> np.ndarray:
         return floats.argmax(axis=1)

@@ -1,8 +1,9 @@
 """What a codec hands to the networks."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +16,6 @@ class TableLayout:
 
     n_numbers: int
     category_sizes: tuple[int, ...]
-    kind: ClassVar[str] = "table"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,7 +41,6 @@ class ImageLayout:
     channels: int
     height: int
     width: int
-    kind: ClassVar[str] = "image"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,6 +52,12 @@ class ImageLayout:
 
 
 Layout = TableLayout | ImageLayout
+Choice = TypeVar("Choice")
+
+
+def for_layout(choices: Mapping[type, Choice], layout: Layout) -> Choice:
+    """Look up what suits this kind of data."""
+    return next(choices[kind] for kind in type(layout).__mro__ if kind in choices)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class Guesses:
     def mean(self, rows: np.ndarray, cell: int, grid: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Average over the likely errors (Duan's smearing), since the scale compresses tails."""
         centres, spreads = self.centres[rows, cell], self.spreads[rows, cell]
-        total = np.zeros(len(rows))
+        middle, shift = np.interp(centres, grid, values), np.zeros(len(rows))
         for error, weight in zip(self.errors[cell], ERROR_WEIGHTS, strict=True):
-            total += weight * np.interp(centres + error * spreads, grid, values)
-        return total.clip(values[0], values[-1])
+            shift += weight * (np.interp(centres + error * spreads, grid, values) - middle)
+        return (middle + shift).clip(values[0], values[-1])

@@ -19,7 +19,7 @@ def is_identifier(cells: Cells, name: Any, is_declared: bool) -> bool:
     is_named = bool(ID_NAME.search(str(name).strip()))
     if cells.is_numeric and not is_declared and not (is_named and _is_whole(cells)):
         return False
-    counts = np.bincount(cells.codes[cells.codes >= 0], minlength=1)
+    counts = np.bincount(cells.indices[cells.indices >= 0], minlength=1)
     if counts.max() == 1:
         return len(counts) >= MIN_DISTINCT
     # One filler, such as "none" or an empty text, must not hide what the other cells are.

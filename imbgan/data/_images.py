@@ -15,7 +15,6 @@ from ._pixel_scale import PixelScale, find_ordinary_range, sample_images
 
 MAX_GUESSED_CHANNELS = 4
 MAX_LEVELS = 32
-ANY_SCALE = PixelScale(-np.inf, np.inf, 0, 0, np.inf)
 CHUNK_VALUES = 2**20
 LINEAR_UP_TO = 10  # beyond this, on the scale of -1 to 1, extreme pixels are drawn in
 
@@ -29,7 +28,7 @@ class ImageCodec:
     high: np.ndarray
     levels: np.ndarray  # the only pixel values, if there are few (masks, line drawings); or empty
     is_whole: bool
-    scale: PixelScale = ANY_SCALE
+    scale: PixelScale
     min_chunk_rows = 1
 
     @classmethod

@@ -17,32 +17,32 @@ class Inputs:
     container: Container
     y: Rows
     labels: LabelCodec
-    codes: np.ndarray
+    class_indices: np.ndarray
 
     @functools.cached_property
     def by_class(self) -> np.ndarray:
         """The rows' positions, class after class."""
-        return np.argsort(self.codes, kind="stable")
+        return np.argsort(self.class_indices, kind="stable")
 
     @functools.cached_property
     def labelled(self) -> np.ndarray:
-        return np.flatnonzero(self.codes < len(self.labels.classes))
+        return np.flatnonzero(self.class_indices < len(self.labels.classes))
 
     @functools.cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.codes)[: len(self.labels.classes)]
+        return np.bincount(self.class_indices)[: len(self.labels.classes)]
 
-    def codes_in(self, other: LabelCodec) -> np.ndarray:
+    def indices_in(self, other: LabelCodec) -> np.ndarray:
         """Number the rows' labels as ``other`` does."""
-        return other.codes_of(self.labels.classes.tolist())[self.codes]
+        return other.indices_of(self.labels.classes.tolist())[self.class_indices]
 
-    def extended(self, added: Sequence[Rows], codes: np.ndarray) -> tuple[Any, Any]:
+    def extended(self, added: Sequence[Rows], class_indices: np.ndarray) -> tuple[Any, Any]:
         """Return new X and y in the user's containers: the labelled rows, then the added ones."""
         kept = self.labelled
         X, y = (rows if len(kept) == len(rows) else take(rows, kept) for rows in (self.X, self.y))
         return (
             self.container.wrap(concatenate([X, *added])),
-            self.labels.container.wrap(concatenate([y, self.labels.decode(codes)])),
+            self.labels.container.wrap(concatenate([y, self.labels.decode(class_indices)])),
         )
 
 
@@ -71,16 +71,16 @@ def read_inputs(X: Any, y: Any, unlabeled: Any = None, min_classes: int = 2) -> 
 def label_rows(
     rows: Rows, container: Container, y: Any, unlabeled: Any = None, min_classes: int = 2
 ) -> Inputs:
-    labels, y_rows, codes = read_labels(y, unlabeled, min_classes)
-    if len(rows) != len(codes):
+    labels, y_rows, class_indices = read_labels(y, unlabeled, min_classes)
+    if len(rows) != len(class_indices):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: their lengths are {len(rows)} "
-            f"and {len(codes)}."
+            f"and {len(class_indices)}."
         )
-    return Inputs(rows, container, y_rows, labels, codes)
+    return Inputs(rows, container, y_rows, labels, class_indices)
 
 
 def read_real_and_new(X: Any, y: Any, X_new: Any, y_new: Any) -> tuple[Inputs, Rows, np.ndarray]:
-    """Return the real data, the generated rows, and their codes among the real classes."""
+    """Return the real data, the generated rows, and their class indices among the real classes."""
     real, new = (read_inputs(*pair, min_classes=1) for pair in ((X, y), (X_new, y_new)))
-    return real, new.X, new.codes_in(real.labels)
+    return real, new.X, new.indices_in(real.labels)

@@ -1,4 +1,4 @@
-"""Read y in any of its forms as class codes, and write codes back in that form."""
+"""Read y in any of its forms as class indices, and write indices back in that form."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ._containers import Container, Rows, is_frame, split_columns, take, unwrap
 
 @dataclass(frozen=True)
 class LabelCodec:
-    """Class k is ``classes[k]``; the code ``len(classes)`` marks a row with no label."""
+    """Class k is ``classes[k]``; the index ``len(classes)`` marks a row with no label."""
 
     classes: np.ndarray
     examples: Rows  # one row of y for each class, which carries the dtype, name and width
@@ -23,15 +23,15 @@ class LabelCodec:
     def is_one_hot(self) -> bool:
         return self.examples.shape[1:] not in ((), (1,))
 
-    def decode(self, codes: np.ndarray) -> Rows:
-        return take(self.examples, codes)
+    def decode(self, class_indices: np.ndarray) -> Rows:
+        return take(self.examples, class_indices)
 
-    def predictions(self, codes: np.ndarray) -> np.ndarray:
+    def predictions(self, class_indices: np.ndarray) -> np.ndarray:
         """Return what a classifier predicts: an array of labels, or of one-hot rows."""
-        return (np.asarray(self.examples) if self.is_one_hot else self.classes)[codes]
+        return (np.asarray(self.examples) if self.is_one_hot else self.classes)[class_indices]
 
-    def codes_of(self, labels: Iterable[Any]) -> np.ndarray:
-        known = {label: code for code, label in enumerate(self.classes.tolist())}
+    def indices_of(self, labels: Iterable[Any]) -> np.ndarray:
+        known = {label: class_index for class_index, label in enumerate(self.classes.tolist())}
         try:
             return np.array([known[label] for label in labels], dtype=np.int64)
         except KeyError as error:
@@ -39,14 +39,14 @@ class LabelCodec:
                 f"{error.args[0]!r} is not one of the classes, which are {list(known)}."
             ) from None
 
-    def name_of(self, code: int) -> str:
-        return repr(self.classes[code : code + 1].tolist()[0])
+    def name_of(self, class_index: int) -> str:
+        return repr(self.classes[class_index : class_index + 1].tolist()[0])
 
 
 def read_labels(
     y: Any, unlabeled: Any = None, min_classes: int = 2
 ) -> tuple[LabelCodec, Rows, np.ndarray]:
-    """Return the codec, the rows of y and their codes."""
+    """Return the codec, the rows of y and their class indices."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     rows, container = unwrap(y, "y")
@@ -70,14 +70,14 @@ def read_labels(
     if len(classes) < min_classes:
         raise ValueError(f"y needs more than 1 class. Got {len(classes)} class instead.")
     order = np.argsort(classes, kind="stable")
-    code_at = np.full(len(names) + 1, len(classes))
-    code_at[np.array(kept, dtype=int)[order]] = np.arange(len(classes))
-    codes = code_at[positions]
-    first = np.unique(codes, return_index=True)[1][: len(classes)]
+    index_at = np.full(len(names) + 1, len(classes))
+    index_at[np.array(kept, dtype=int)[order]] = np.arange(len(classes))
+    class_indices = index_at[positions]
+    first = np.unique(class_indices, return_index=True)[1][: len(classes)]
     classes = classes[order]
     if isinstance(rows, np.ndarray) and rows.size == len(rows) and rows.dtype != object:
         classes = classes.astype(rows.dtype)
-    return LabelCodec(classes, take(rows, first), container), rows, codes
+    return LabelCodec(classes, take(rows, first), container), rows, class_indices
 
 
 def _same_label(name: Any, marker: Any) -> bool:
@@ -87,7 +87,7 @@ def _same_label(name: Any, marker: Any) -> bool:
 def _read_column(column: Rows) -> tuple[list[Any], np.ndarray]:
     cells = read_cells(column)
     names = list(cells.values)[: len(cells.keys)]
-    return [name.item() if isinstance(name, np.generic) else name for name in names], cells.codes
+    return [name.item() if isinstance(name, np.generic) else name for name in names], cells.indices
 
 
 def _read_one_hot(rows: Rows) -> tuple[list[Any], np.ndarray]:

@@ -113,7 +113,7 @@ class NewTable:
     def _read(self, j: int, column: Rows, name: Any, floats: np.ndarray) -> NewColumn:
         learned, seen = self.codec.learned.get(j), read_cells(self.codec.values[j])
         cells = read_column(column, name, is_declared=True)
-        is_gap = cells.codes < 0
+        is_gap = cells.indices < 0
         if learned is None or is_gap.all():
             return NewColumn(parse_numbers(seen), is_gap, np.zeros_like(is_gap))
         if _is_time(seen.values) or _is_time(column):
@@ -121,13 +121,13 @@ class NewTable:
         if isinstance(learned, NumberColumn) and (seen.is_numeric or len(learned.grid) > 2):
             seen = parse_numbers(seen)
             numbers, known = _as_numbers(cells, seen, name)
-            is_gap |= np.isnan(numbers)[cells.codes]
+            is_gap |= np.isnan(numbers)[cells.indices]
             placed = np.interp(numbers, known, learned.grid)
-            floats[~is_gap, self.places[j]] = placed[cells.codes[~is_gap]]
+            floats[~is_gap, self.places[j]] = placed[cells.indices[~is_gap]]
             return NewColumn(seen, is_gap, ~is_gap)
-        codes = _find_categories(cells, seen)
-        floats[codes >= 0, self.places[j]] = learned.encode(codes[codes >= 0])
-        return NewColumn(seen, is_gap, codes >= 0)
+        indices = _find_categories(cells, seen)
+        floats[indices >= 0, self.places[j]] = learned.encode(indices[indices >= 0])
+        return NewColumn(seen, is_gap, indices >= 0)
 
 
 def _check_columns(rows: Rows, template: Rows) -> None:
@@ -160,7 +160,7 @@ def _is_amount(seen: Cells) -> bool:
 
 def _find_categories(cells: Cells, seen: Cells) -> np.ndarray:
     places = {key: place for place, key in enumerate(hashable(seen.keys))}
-    return np.array([*(places.get(key, -1) for key in hashable(cells.keys)), -1])[cells.codes]
+    return np.array([*(places.get(key, -1) for key in hashable(cells.keys)), -1])[cells.indices]
 
 
 def _read_times(column: Rows, seen: Cells, name: Any) -> Cells:

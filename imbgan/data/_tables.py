@@ -1,6 +1,6 @@
 """Tables of mixed columns <-> float matrices."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,13 @@ class TableCodec:
     values: list[Rows]  # each column's distinct values
     learned: dict[int, NumberColumn | CategoryColumn]  # by position; numbers come first
     donor_classes: np.ndarray  # ascending
-    donor_codes: dict[int, np.ndarray]  # of a learned column, only whether it is missing: -1 or 0
-    identifiers: dict[int, Identifier] = field(default_factory=dict)
+    donor_cells: dict[int, np.ndarray]  # of a learned column, only whether it is missing: -1 or 0
+    identifiers: dict[int, Identifier]
     min_chunk_rows = 256  # decoding has a cost for each column, whatever the rows
 
     @classmethod
     def fit_encode(
-        cls, rows: Rows, codes: np.ndarray, categorical_features: Any = "auto"
+        cls, rows: Rows, class_indices: np.ndarray, categorical_features: Any = "auto"
     ) -> tuple["TableCodec", Encoded]:
         names = column_names(rows)
         declared = find_declared(names, categorical_features)
@@ -57,20 +57,20 @@ class TableCodec:
             for j, codec in chosen.items()
             if isinstance(codec, kind)
         }
-        order = np.argsort(codes, kind="stable")
-        donor_codes = {
-            j: column.codes[order].clip(max=0).astype(np.int8)
+        order = np.argsort(class_indices, kind="stable")
+        donor_cells = {
+            j: column.indices[order].clip(max=0).astype(np.int8)
             if j in learned
-            else column.codes[order]
+            else column.indices[order]
             for j, column in kept.items()
-            if (j not in learned and len(column.values) > 1) or (column.codes < 0).any()
+            if (j not in learned and len(column.values) > 1) or (column.indices < 0).any()
         }
         values = [c.values if j in kept else emptied(c.values) for j, c in enumerate(cells)]
         template = take(rows, np.arange(0))
         if identifiers:
             template = join_columns([take(seen, np.arange(0)) for seen in values], template)
-        codec = cls(template, values, learned, codes[order], donor_codes, identifiers)
-        return codec, codec._encode(cells, codes)
+        codec = cls(template, values, learned, class_indices[order], donor_cells, identifiers)
+        return codec, codec._encode(cells, class_indices)
 
     @property
     def layout(self) -> TableLayout:
@@ -81,17 +81,19 @@ class TableCodec:
     def decode(
         self,
         generated: Tensor,
-        codes: np.ndarray,
+        class_indices: np.ndarray,
         rng: np.random.Generator,
         real: Inputs | None = None,
         start: int = 0,
     ) -> Rows:
         """Identifiers come from the donors in ``real``, or are made up, counting from ``start``."""
         floats = generated.cpu().numpy()
-        first = np.searchsorted(self.donor_classes, codes, side="left")
-        donors = rng.integers(first, np.searchsorted(self.donor_classes, codes, side="right"))
-        positions = dict.fromkeys(range(len(self.values)), np.zeros(len(codes), dtype=int))
-        positions |= {j: donated[donors] for j, donated in self.donor_codes.items()}
+        first = np.searchsorted(self.donor_classes, class_indices, side="left")
+        donors = rng.integers(
+            first, np.searchsorted(self.donor_classes, class_indices, side="right")
+        )
+        positions = dict.fromkeys(range(len(self.values)), np.zeros(len(class_indices), dtype=int))
+        positions |= {j: donated[donors] for j, donated in self.donor_cells.items()}
         for j, span in self.spans().items():
             decoded = self.learned[j].decode(floats[:, span])
             positions[j] = np.where(positions[j] < 0, -1, decoded)
@@ -125,12 +127,12 @@ class TableCodec:
             for (j, codec), end in zip(self.learned.items(), ends, strict=True)
         }
 
-    def _encode(self, cells: list[Cells], codes: np.ndarray) -> Encoded:
-        floats = np.zeros((len(codes), len(self.layout.cell_sizes)), dtype=np.float32)
+    def _encode(self, cells: list[Cells], class_indices: np.ndarray) -> Encoded:
+        floats = np.zeros((len(class_indices), len(self.layout.cell_sizes)), dtype=np.float32)
         observed = np.ones(floats.shape, dtype=bool)
         for place, (j, codec) in enumerate(self.learned.items()):
-            floats[:, place] = codec.encode(_fill_gaps(cells[j].codes, codes, seed=j))
-            observed[:, place] = cells[j].codes >= 0
+            floats[:, place] = codec.encode(_fill_gaps(cells[j].indices, class_indices, seed=j))
+            observed[:, place] = cells[j].indices >= 0
         return Encoded.from_cells(floats, observed, self.layout)
 
 
@@ -153,11 +155,11 @@ def _choose_codec(cells: Cells, is_declared: bool) -> NumberColumn | CategoryCol
     return CategoryColumn(n_values) if n_values <= MAX_CATEGORIES else None
 
 
-def _fill_gaps(cell_codes: np.ndarray, classes: np.ndarray, seed: int) -> np.ndarray:
+def _fill_gaps(cell_indices: np.ndarray, classes: np.ndarray, seed: int) -> np.ndarray:
     """Fill missing cells with draws from their class, since a mean would teach a false spike."""
-    rng, filled, present = np.random.default_rng(seed), cell_codes.copy(), cell_codes >= 0
-    for code in np.unique(classes[~present]):
-        own = classes == code
-        pool = cell_codes[own & present] if (own & present).any() else cell_codes[present]
+    rng, filled, present = np.random.default_rng(seed), cell_indices.copy(), cell_indices >= 0
+    for class_index in np.unique(classes[~present]):
+        own = classes == class_index
+        pool = cell_indices[own & present] if (own & present).any() else cell_indices[present]
         filled[own & ~present] = rng.choice(pool, (own & ~present).sum())
     return filled

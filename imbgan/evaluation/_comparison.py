@@ -13,8 +13,7 @@ from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..data import Inputs, Texts, is_text_column, read_inputs, take
-from ..samplers import FlatSampler
-from ..text import TextAugmentSampler
+from ..samplers import FlatSampler, TextAugmentSampler
 from ._report import Report
 from ._scores import average_precision, recalls_and_f1
 
@@ -146,18 +145,20 @@ def _find_marker(owners: list[Any]) -> Any:
 
 
 def _make_folds(inputs: Inputs, cv: Any, groups: Any, random_state: int | None) -> list[Fold]:
-    codes, n_classes = inputs.codes, len(inputs.labels.classes)
+    class_indices, n_classes = inputs.class_indices, len(inputs.labels.classes)
     if isinstance(cv, Integral):
         if groups is not None:
             raise ValueError(
                 "groups needs a splitter that uses them, such as StratifiedGroupKFold."
             )
         cv = StratifiedKFold(cv, shuffle=True, random_state=random_state)
-    splits = check_cv(cv).split(codes, codes if _marker_of(cv) is None else inputs.y, groups)
+    splits = check_cv(cv).split(
+        class_indices, class_indices if _marker_of(cv) is None else inputs.y, groups
+    )
     folds = [(np.asarray(train), np.intersect1d(test, inputs.labelled)) for train, test in splits]
     for train, test in folds:
-        is_trainable = np.isin(np.arange(n_classes), codes[train]).all()
-        if not is_trainable or len(np.unique(codes[test])) < 2:
+        is_trainable = np.isin(np.arange(n_classes), class_indices[train]).all()
+        if not is_trainable or len(np.unique(class_indices[test])) < 2:
             rarest = int(inputs.counts.argmin())
             raise ValueError(
                 f"A fold lacks a class; class {inputs.labels.name_of(rarest)} has only "
@@ -171,7 +172,9 @@ def _baselines(inputs: Inputs, folds: list[Fold], random_state: int | None) -> d
         unedited = TextAugmentSampler(word_rate=0, character_rate=0, random_state=random_state)
         return {"none": None, "copies": unedited}
     baselines = {"none": None, "copies": FlatSampler(RandomOverSampler(random_state=random_state))}
-    fewest = min(np.bincount(inputs.codes[train])[: len(inputs.counts)].min() for train, _ in folds)
+    fewest = min(
+        np.bincount(inputs.class_indices[train])[: len(inputs.counts)].min() for train, _ in folds
+    )
     if fewest < 2:
         warnings.warn("SMOTE is left out: a class has one row in a training fold.", stacklevel=3)
         return baselines
@@ -183,9 +186,9 @@ def _run_fold(sampler: Any, estimator: Any, inputs: Inputs, fold: Fold) -> dict[
     (train, test), classes = fold, inputs.labels.classes
     if _marker_of(sampler) is None:
         train = train[np.isin(train, inputs.labelled)]
-        y = classes[inputs.codes[train]]
+        y = classes[inputs.class_indices[train]]
     else:
-        y = np.array([*classes, None], dtype=object)[inputs.codes[train]]
+        y = np.array([*classes, None], dtype=object)[inputs.class_indices[train]]
         sampler = clone(sampler).set_params(unlabeled=np.nan)
     X, start = inputs.container.wrap(take(inputs.X, train)), time.perf_counter()
     if sampler is not None:
@@ -193,7 +196,7 @@ def _run_fold(sampler: Any, estimator: Any, inputs: Inputs, fold: Fold) -> dict[
     model = clone(estimator).fit(X, np.asarray(y).astype(classes.dtype))
     seconds = time.perf_counter() - start
     X_test = inputs.container.wrap(take(inputs.X, test))
-    return _score(model, X_test, inputs.codes[test], inputs) | {"fit_time": seconds}
+    return _score(model, X_test, inputs.class_indices[test], inputs) | {"fit_time": seconds}
 
 
 def _score(model: Any, X: Any, truth: np.ndarray, inputs: Inputs) -> dict[str, float]:

@@ -59,5 +59,5 @@ def per_class_report(y_true: Any, y_pred: Any) -> Report:
 
 
 def _as_labels(y: Any) -> np.ndarray:
-    codec, _, codes = read_labels(y, min_classes=1)
-    return codec.classes[codes]
+    codec, _, class_indices = read_labels(y, min_classes=1)
+    return codec.classes[class_indices]

@@ -76,27 +76,27 @@ def quality_report(
     >>> quality_report(X, y, X[y == 2], y[y == 2])[2]["flags"]
     ('copying',)
     """
-    real, new_rows, new_codes = read_real_and_new(X, y, X_new, y_new)
+    real, new_rows, new_indices = read_real_and_new(X, y, X_new, y_new)
     features, rng = Features([real.X, new_rows], channel_axis), np.random.default_rng(random_state)
 
-    def shuffled(codes: np.ndarray, code: int) -> np.ndarray:
-        return rng.permutation(np.flatnonzero(codes == code))
+    def shuffled(class_indices: np.ndarray, class_index: int) -> np.ndarray:
+        return rng.permutation(np.flatnonzero(class_indices == class_index))
 
-    members = [shuffled(real.codes, code) for code in range(len(real.counts))]
+    members = [shuffled(real.class_indices, class_index) for class_index in range(len(real.counts))]
     reference = [features.of(0, rows[:MAX_ROWS]) for rows in members]
     rows: dict[Any, dict[str, Any]] = {}
-    for code in np.unique(new_codes):
-        fake = features.of(1, shuffled(new_codes, code)[:MAX_ROWS])
-        label = real.labels.classes[code].item()
-        if min(len(fake), len(members[code])) < MIN_ROWS:
+    for class_index in np.unique(new_indices):
+        fake = features.of(1, shuffled(new_indices, class_index)[:MAX_ROWS])
+        label = real.labels.classes[class_index].item()
+        if min(len(fake), len(members[class_index])) < MIN_ROWS:
             rows[label] = dict.fromkeys(MEASURES, np.nan) | {"flags": ("too few rows",)}
             continue
-        n = min(len(fake), len(reference[code]))  # equal sizes make the figures comparable
+        n = min(len(fake), len(reference[class_index]))  # equal sizes make the figures comparable
         scores = {
-            **_neighbourhoods(reference[code][:n], fake[:n]),
-            "detection": _detection(reference[code][:n], fake[:n], random_state),
-            "label_match": _label_match(reference, code, fake),
-            **_memorisation(features.of(0, members[code]), fake),
+            **_neighbourhoods(reference[class_index][:n], fake[:n]),
+            "detection": _detection(reference[class_index][:n], fake[:n], random_state),
+            "label_match": _label_match(reference, class_index, fake),
+            **_memorisation(features.of(0, members[class_index]), fake),
         }
         rows[label] = {name: float(scores[name]) for name in MEASURES} | {"flags": _flag(scores)}
     return Report("class", rows)
@@ -129,18 +129,20 @@ def _detection(real: np.ndarray, fake: np.ndarray, seed: int) -> float:
     ).mean()
 
 
-def _label_match(reference: list[np.ndarray], code: int, fake: np.ndarray) -> float:
+def _label_match(reference: list[np.ndarray], class_index: int, fake: np.ndarray) -> float:
     """Neighbours vote with the inverse of their class's size, so a rare class can win."""
     sizes = np.array([len(rows) for rows in reference])
-    codes = np.arange(len(sizes)).repeat(sizes)
-    k = min(max(N_NEIGHBOURS, 2 * sizes.max() // sizes[code]), len(codes) // 2)
+    class_indices = np.arange(len(sizes)).repeat(sizes)
+    k = min(max(N_NEIGHBOURS, 2 * sizes.max() // sizes[class_index]), len(class_indices) // 2)
     index = NearestNeighbors().fit(np.concatenate(reference))
 
     def own_share(neighbours: np.ndarray) -> float:
-        weights = 1 / sizes[codes[neighbours]]
-        return ((weights * (codes[neighbours] == code)).sum(axis=1) / weights.sum(axis=1)).mean()
+        weights = 1 / sizes[class_indices[neighbours]]
+        return (
+            (weights * (class_indices[neighbours] == class_index)).sum(axis=1) / weights.sum(axis=1)
+        ).mean()
 
-    around_real = index.kneighbors(reference[code], k + 1)[1][:, 1:]
+    around_real = index.kneighbors(reference[class_index], k + 1)[1][:, 1:]
     return _ratio(own_share(index.kneighbors(fake, k)[1]), own_share(around_real))
 
 

@@ -61,22 +61,28 @@ def plot_images(
     -------
     matplotlib Axes
     """
-    real, new_rows, new_codes = read_real_and_new(X, y, X_new, y_new)
-    shown = sorted(sorted(np.unique(new_codes), key=real.counts.__getitem__)[:MAX_CLASSES])
+    real, new_rows, new_indices = read_real_and_new(X, y, X_new, y_new)
+    shown = sorted(sorted(np.unique(new_indices), key=real.counts.__getitem__)[:MAX_CLASSES])
     codec = ImageCodec.fit(real.X, image_shape, channel_axis)
     height, width = codec.layout.height, codec.layout.width
     n_slots = 2 * n_images + 0.5
     ax = ax or new_axes(figsize=(0.5 * n_slots + 1, 0.5 * len(shown) * height / width + 0.7))
-    for line, code in enumerate(shown):
-        for left, rows, codes in [(0, real.X, real.codes), (n_images + 0.5, new_rows, new_codes)]:
-            images = codec.view(take(rows, np.flatnonzero(codes == code)[:n_images]))
+    for line, class_index in enumerate(shown):
+        for left, rows, class_indices in [
+            (0, real.X, real.class_indices),
+            (n_images + 0.5, new_rows, new_indices),
+        ]:
+            images = codec.view(take(rows, np.flatnonzero(class_indices == class_index)[:n_images]))
             extent = (left, left + len(images), line + 0.94, line + 0.06)
             ax.imshow(_strip(images, codec), extent=extent, interpolation="nearest")
-        if real.counts[code] < real.counts.max() / 2:
+        if real.counts[class_index] < real.counts.max() / 2:
             _frame(ax, line, n_slots)
     ax.set(xlim=(-0.1, n_slots + 0.1), ylim=(len(shown), 0), aspect=height / width / 0.88)
     ax.set_xticks([n_images / 2, 1.5 * n_images + 0.5], ["real", "generated"])
-    names = [f"{real.labels.classes[code]} (n={real.counts[code]:,})" for code in shown]
+    names = [
+        f"{real.labels.classes[class_index]} (n={real.counts[class_index]:,})"
+        for class_index in shown
+    ]
     ax.set_yticks(np.arange(len(shown)) + 0.5, names, **AS_TEXT)
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
@@ -127,15 +133,15 @@ def plot_columns(
     -------
     ndarray of matplotlib Axes
     """
-    real, new_rows, new_codes = read_real_and_new(X, y, X_new, y_new)
+    real, new_rows, new_indices = read_real_and_new(X, y, X_new, y_new)
     if len(real.X.shape) > 2:
         raise ValueError("plot_columns is for tables. Use plot_images.")
-    rarest = min(np.unique(new_codes), key=real.counts.__getitem__)
-    code = rarest if label is None else real.labels.codes_of([label])[0]
-    if code not in new_codes:
+    rarest = min(np.unique(new_indices), key=real.counts.__getitem__)
+    class_index = rarest if label is None else real.labels.indices_of([label])[0]
+    if class_index not in new_indices:
         raise ValueError(f"y_new has no rows of class {label!r}.")
-    sets = [take(real.X, np.flatnonzero(real.codes == code))]
-    sets.append(take(new_rows, np.flatnonzero(new_codes == code)))
+    sets = [take(real.X, np.flatnonzero(real.class_indices == class_index))]
+    sets.append(take(new_rows, np.flatnonzero(new_indices == class_index)))
     by_name = dict(zip(column_names(real.X), split_columns(stack_alike(sets)), strict=True))
     if columns is None:
         telling = (name for name in by_name if not _is_identifier(by_name[name]))
@@ -148,13 +154,13 @@ def plot_columns(
     for panel, name in zip(axes, columns, strict=False):
         _draw_column(panel, parse_numbers(read_cells(by_name[name])), len(sets[0]))
         panel.set_title(str(name), **AS_TEXT)
-    axes[0].legend(title=f"class {real.labels.classes[code]}").get_title().set(**AS_TEXT)
+    axes[0].legend(title=f"class {real.labels.classes[class_index]}").get_title().set(**AS_TEXT)
     return axes[: len(columns)]
 
 
 def _is_identifier(column: Rows) -> bool:
     cells = parse_numbers(read_cells(column))
-    return not cells.is_numeric and np.bincount(cells.codes + 1).max() < len(column) / N_BINS
+    return not cells.is_numeric and np.bincount(cells.indices + 1).max() < len(column) / N_BINS
 
 
 def _grid(n_panels: int) -> np.ndarray:
@@ -167,7 +173,7 @@ def _grid(n_panels: int) -> np.ndarray:
 
 
 def _draw_column(ax: Any, cells: Cells, n_real: int) -> None:
-    parts = {"real": cells.codes[:n_real], "generated": cells.codes[n_real:]}
+    parts = {"real": cells.indices[:n_real], "generated": cells.indices[n_real:]}
     if cells.is_numeric and len(cells.keys) > MAX_BARS:
         _draw_histogram(ax, cells, parts)
     else:
@@ -186,17 +192,17 @@ def _draw_histogram(ax: Any, cells: Cells, parts: dict[str, np.ndarray]) -> None
         ax.set_xlabel(f"above {cells.keys[0]}")
     else:
         values = cells.keys.astype(float)
-    samples = [values[codes[codes >= 0]] for codes in parts.values()]
-    shares = [np.full((codes >= 0).sum(), 1 / len(codes)) for codes in parts.values()]
+    samples = [values[indices[indices >= 0]] for indices in parts.values()]
+    shares = [np.full((indices >= 0).sum(), 1 / len(indices)) for indices in parts.values()]
     ax.hist(samples, N_BINS, weights=shares, label=list(parts))
 
 
 def _draw_bars(ax: Any, cells: Cells, parts: dict[str, np.ndarray]) -> None:
     names = [*map(str, list(cells.values)[: len(cells.keys)]), "(missing)"]
-    totals = np.bincount(cells.codes % len(names))
+    totals = np.bincount(cells.indices % len(names))
     bars = np.sort(np.argsort(-totals, kind="stable")[:MAX_BARS])
-    for offset, (name, codes) in zip((-0.2, 0.2), parts.items(), strict=True):
-        counts = np.bincount(codes % len(names), minlength=len(names))
-        ax.barh(np.arange(len(bars)) + offset, counts[bars] / len(codes), 0.4, label=name)
+    for offset, (name, indices) in zip((-0.2, 0.2), parts.items(), strict=True):
+        counts = np.bincount(indices % len(names), minlength=len(names))
+        ax.barh(np.arange(len(bars)) + offset, counts[bars] / len(indices), 0.4, label=name)
     ax.set_yticks(range(len(bars)), [names[i][:20] for i in bars], fontsize="small", **AS_TEXT)
     ax.invert_yaxis()

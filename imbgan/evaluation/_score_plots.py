@@ -9,7 +9,7 @@ from ._comparison import Comparison
 
 
 def plot_losses(sampler: Any, *, ax: Any = None) -> Any:
-    """Draw each player's loss over the steps.
+    """Draw each network's loss over the steps.
 
     Parameters
     ----------
@@ -26,12 +26,12 @@ def plot_losses(sampler: Any, *, ax: Any = None) -> Any:
     if not history:
         raise ValueError("The sampler has no training history. Call fit first.")
     ax = ax or new_axes(figsize=(6, 3.5))
-    players = dict.fromkeys(
+    networks = dict.fromkeys(
         key for entry in history for key in entry if key not in ("step", "stage")
     )
-    for player in players:
-        points = [(entry["step"], entry[player]) for entry in history if player in entry]
-        ax.plot(*zip(*points, strict=True), marker=".", label=player)
+    for network in networks:
+        points = [(entry["step"], entry[network]) for entry in history if network in entry]
+        ax.plot(*zip(*points, strict=True), marker=".", label=network)
     ax.set(xlabel="step", ylabel="loss")
     ax.legend()
     return ax

@@ -7,8 +7,8 @@ def recalls_and_f1(
     truth: np.ndarray, predicted: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     hits, real, said = (
-        np.bincount(codes, minlength=n_classes)
-        for codes in (truth[truth == predicted], truth, predicted)
+        np.bincount(class_indices, minlength=n_classes)
+        for class_indices in (truth[truth == predicted], truth, predicted)
     )
     return hits / real.clip(min=1), 2 * hits / (real + said).clip(min=1)
 

@@ -50,7 +50,7 @@ class LabeledStratifiedKFold(StratifiedKFold):
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of each fold's training and test rows."""
         check_consistent_length(X, y)
-        labels, _, codes = read_labels(y, self.unlabeled)
-        labelled = np.flatnonzero(codes < len(labels.classes))
-        for _, test in super().split(labelled, codes[labelled]):
-            yield np.setdiff1d(np.arange(len(codes)), labelled[test]), labelled[test]
+        labels, _, class_indices = read_labels(y, self.unlabeled)
+        labelled = np.flatnonzero(class_indices < len(labels.classes))
+        for _, test in super().split(labelled, class_indices[labelled]):
+            yield np.setdiff1d(np.arange(len(class_indices)), labelled[test]), labelled[test]

@@ -1,6 +1,14 @@
-"""Files: checked archives and image folders."""
+"""Files: saved estimators, their migrations, and image folders."""
 
 from ._archive import read_archive, write_archive
 from ._folders import load_image_folder
+from ._saved import VERSION, read_saved, write_saved
 
-__all__ = ["load_image_folder", "read_archive", "write_archive"]
+__all__ = [
+    "VERSION",
+    "load_image_folder",
+    "read_archive",
+    "read_saved",
+    "write_archive",
+    "write_saved",
+]

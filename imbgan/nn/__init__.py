@@ -1,38 +1,51 @@
-"""Networks, augmentation and adversarial losses."""
+"""Layers, networks, augmentation and adversarial losses."""
 
-from ._backbones import Backbone, ConvBackbone, MLPBackbone, Recipe
-from ._gaussians import ClassGaussians
-from ._layers import MLP, NEAR_ZERO, Down, Linear, label_vector, straight_through
-from ._losses import (
-    between,
-    call_fake,
-    call_real,
-    gradient_penalty,
-    unit_gradient_penalty,
+from ._backbone import Backbone
+from ._conv import ConvBackbone, ConvDecoder, ConvEncoder
+from ._layers import NEAR_ZERO, Down, Linear, clip, initialize, label_vector, straight_through
+from ._losses import between, fake_loss, gradient_penalty, real_loss, unit_gradient_penalty
+from ._mlp import MLP, MLPBackbone, OneHot
+from ._part import Part, fitted, load_tensors
+from ._random import RandomSource
+from ._warps import (
+    SMALL_MOVE,
+    affine_grid,
+    draw_move,
+    random_move,
+    resample,
+    shift_within_pixel,
+    smooth_field,
 )
-from ._mirror import Mirror, Mirrored
-from ._noise import Noise
-from ._variators import Variator
 
 __all__ = [
     "MLP",
     "NEAR_ZERO",
+    "SMALL_MOVE",
     "Backbone",
-    "ClassGaussians",
     "ConvBackbone",
+    "ConvDecoder",
+    "ConvEncoder",
     "Down",
     "Linear",
     "MLPBackbone",
-    "Mirror",
-    "Mirrored",
-    "Noise",
-    "Recipe",
-    "Variator",
+    "OneHot",
+    "Part",
+    "RandomSource",
+    "affine_grid",
     "between",
-    "call_fake",
-    "call_real",
+    "clip",
+    "draw_move",
+    "fake_loss",
+    "fitted",
     "gradient_penalty",
+    "initialize",
     "label_vector",
+    "load_tensors",
+    "random_move",
+    "real_loss",
+    "resample",
+    "shift_within_pixel",
+    "smooth_field",
     "straight_through",
     "unit_gradient_penalty",
 ]

@@ -4,15 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ._noise import Noise
+from ._random import RandomSource
 
 
-def call_real(scores: Tensor) -> Tensor:
-    """The loss of a player who wants these rows to be judged real."""
+def real_loss(scores: Tensor) -> Tensor:
+    """The loss of a network that wants these rows to be judged real."""
     return F.softplus(-scores).mean()
 
 
-def call_fake(scores: Tensor) -> Tensor:
+def fake_loss(scores: Tensor) -> Tensor:
     return F.softplus(scores).mean()
 
 
@@ -30,7 +30,7 @@ def row_gradients(scores: Tensor, inputs: Tensor) -> Tensor:
     return torch.autograd.grad(scores.sum(), inputs, create_graph=True)[0].flatten(1)
 
 
-def between(real: Tensor, fake: Tensor, noise: Noise) -> Tensor:
+def between(real: Tensor, fake: Tensor, random: RandomSource) -> Tensor:
     """A uniform point on the line between each pair of rows, at which to take a gradient."""
-    shares = noise.uniform(len(real), *[1] * (real.ndim - 1))
+    shares = random.uniform(len(real), *[1] * (real.ndim - 1))
     return real.lerp(fake, shares).detach().requires_grad_()

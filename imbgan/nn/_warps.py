@@ -1,10 +1,12 @@
 """Differentiable geometric moves of images."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ._noise import Noise
+from ._random import RandomSource
 
 # Rotation, log scale in x and y, shear, and shift in x and y (in half-sides).
 SMALL_MOVE = (0.25, 0.15, 0.15, 0.2, 0.14, 0.14)
@@ -27,19 +29,29 @@ def resample(images: Tensor, grid: Tensor, sharp: bool = False) -> Tensor:
     return F.grid_sample(images, grid, "nearest" if sharp else "bilinear", "reflection", False)
 
 
-def draw_move(n_images: int, strength: Tensor | float, noise: Noise) -> Tensor:
-    return torch.stack([noise.signed(n_images) * limit * strength for limit in SMALL_MOVE], 1)
+def draw_move(
+    n_images: int, strength: Tensor | float, limits: Sequence[float], random: RandomSource
+) -> Tensor:
+    return torch.stack([random.signed(n_images) * limit * strength for limit in limits], 1)
 
 
-def random_move(images: Tensor, strength: Tensor | float, noise: Noise) -> Tensor:
-    move = draw_move(len(images), strength, noise)
+def random_move(
+    images: Tensor, strength: Tensor | float, limits: Sequence[float], random: RandomSource
+) -> Tensor:
+    move = draw_move(len(images), strength, limits, random)
     return resample(images, affine_grid(move, *images.shape[2:]), sharp=True)
 
 
-def shift_within_pixel(images: Tensor, noise: Noise) -> Tensor:
+def smooth_field(knots: Tensor, side: int, size: Sequence[int]) -> Tensor:
+    """Stretch a ``side`` by ``side`` grid of values, for each channel, over the image."""
+    coarse = knots.reshape(len(knots), -1, side, side)
+    return F.interpolate(coarse, size, mode="bilinear", align_corners=True)
+
+
+def shift_within_pixel(images: Tensor, random: RandomSource) -> Tensor:
     """Blur images just as any bilinear move would."""
     height, width = images.shape[2:]
-    shift = torch.stack([noise.signed(len(images)) / side for side in (width, height)], 1)
+    shift = torch.stack([random.signed(len(images)) / side for side in (width, height)], 1)
     return resample(images, affine_grid(F.pad(shift, (4, 0)), height, width))
 
 

@@ -18,19 +18,16 @@ from ..data import (
     Inputs,
     Rows,
     bytes_per_row,
-    concatenate,
+    for_layout,
     is_missing,
     read_inputs,
     take,
 )
 from ..nn import Backbone
-from ..training import Callback
+from ..training import Callback, Method
 from ._estimator import GANEstimator
 from ._health import warn_of_small_classes
-from ._model import Model
 
-MOST_COPIES = 0.9
-AMPLE_ROWS = 1000
 UNLABELED = rules.Rule("a single value", lambda value: np.isscalar(value) or is_missing(value))
 
 
@@ -52,7 +49,8 @@ class GANSampler(GANEstimator, BaseOverSampler):
         Network sizes, augmentation and image shape. ``"auto"`` takes ``MLPBackbone()`` for
         two-dimensional ``X`` and ``ConvBackbone()`` otherwise.
     n_steps : int or "auto", default="auto"
-        Number of generator updates. It does not grow with the data.
+        Number of generator updates. It does not grow with the data. 0 gives the start alone,
+        with no training: on tables that is about as good, and much faster.
     batch_size : int or "auto", default="auto"
         Labelled rows in each step. Rows are drawn with replacement.
     learning_rate : float or "auto", default="auto"
@@ -92,7 +90,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
     feature_names_in_ : ndarray
         Column names, if ``X`` is a frame whose names are all text.
     history_ : list of dict
-        The step, the stage and each player's mean loss, every 25 steps.
+        The step, the stage and each network's mean loss, every 25 steps.
     synthetic_mask_ : ndarray of bool
         True at the rows that ``fit_resample`` added, copies included.
     """
@@ -149,9 +147,9 @@ class GANSampler(GANEstimator, BaseOverSampler):
         """Train the GAN, so that :meth:`sample` can be called."""
         with unchanged_on_failure(self):
             inputs = self._read(X, y)
-            parts = self._encode(inputs)
+            job = self._plan(inputs, range(len(self.classes_)))
             warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=2)
-            self._train(inputs, *parts)
+            self._train(job)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -171,9 +169,9 @@ class GANSampler(GANEstimator, BaseOverSampler):
         """
         with unchanged_on_failure(self):
             inputs = self._read(X, y)
-            added, codes = self._fit_resample(inputs)
-        self.synthetic_mask_ = np.repeat([False, True], [len(inputs.labelled), len(codes)])
-        return inputs.extended(added, codes)
+            added, class_indices = self._fit_resample(inputs)
+        self.synthetic_mask_ = np.repeat([False, True], [len(inputs.labelled), len(class_indices)])
+        return inputs.extended(added, class_indices)
 
     def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
         """Generate rows without retraining. None of them is one of ``real_fraction``'s copies.
@@ -192,86 +190,72 @@ class GANSampler(GANEstimator, BaseOverSampler):
         """
         model = self._trained_model()
         if isinstance(counts, Integral):
-            counts = dict.fromkeys(self.classes_[self._served_codes()].tolist(), int(counts))
+            counts = dict.fromkeys(self.classes_[model.served].tolist(), int(counts))
         if not isinstance(counts, Mapping):
             raise TypeError(f"counts must be a dict from label to number of rows. Got {counts!r}.")
-        sizes = rules.check_sizes(counts, "counts")
-        asked = self._labels.codes_of(counts)
-        if unserved := set(asked[np.flatnonzero(sizes)].tolist()) - set(self._served_codes()):
+        sizes, asked = rules.check_sizes(counts, "counts"), model.labels.indices_of(counts)
+        if unserved := set(asked[np.flatnonzero(sizes)].tolist()) - set(model.served):
             raise ValueError(
-                f"Class {self._labels.name_of(min(unserved))} needed no rows, so fit_resample "
+                f"Class {model.labels.name_of(min(unserved))} needed no rows, so fit_resample "
                 "trained no generator for it. Call fit to train one for every class."
             )
-        self._check_output_size(sum(sizes))
-        codes = asked.repeat(sizes)
-        rows = self._generate(model, codes, self._next_seed(random_state))
-        labels = self._labels.container.wrap(self._labels.decode(codes))
-        return self._container.wrap(concatenate([model.codec.template, *rows])), labels
+        self._check_output_size(sum(sizes), model.row_bytes)
+        with private_torch(self.n_threads):
+            seed = model.next_seed(random_state)
+            return model.sample(asked.repeat(sizes), seed, self._device_at_hand())
 
     def _read(self, X: Any, y: Any) -> Inputs:
-        """Check everything that can be checked cheaply, and forget any earlier fit."""
+        """Check everything that can be checked cheaply."""
         self._check_parameters()
         inputs = read_inputs(X, y, self.unlabeled)
-        labels = inputs.labels.classes[inputs.codes[inputs.labelled]]
+        labels = inputs.labels.classes[inputs.class_indices[inputs.labelled]]
         strategy = check_sampling_strategy(self.sampling_strategy, labels, "over-sampling")
         sizes = rules.check_sizes(strategy, "sampling_strategy")
-        self._begin_fit(inputs)
         self.__dict__.pop("synthetic_mask_", None)
         self.classes_ = inputs.labels.classes
         self.sampling_strategy_ = dict(zip(strategy, sizes, strict=True))
-        self._container, self._row_bytes = inputs.container, bytes_per_row(inputs.X)
-        self._n_draws = 0
         return inputs
 
-    def _next_seed(self, random_state: Any) -> int:
-        if random_state is None:
-            self._n_draws += 1
-            # Each epoch's workers are fresh copies of this sampler, with seeds of their own.
-            worker = torch.utils.data.get_worker_info()
-            random_state = [self._seed, self._n_draws, *([worker.seed] if worker else [])]
-        return rules.resolve_seed(random_state)
-
     def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
-        """Return the rows to add, in pieces, and their class codes."""
-        self._check_output_size(len(inputs.labelled) + sum(self.sampling_strategy_.values()))
-        backbone, codec, encoded = self._encode(inputs)
+        """Return the rows to add, in pieces, and their class indices."""
+        n_rows = len(inputs.labelled) + sum(self.sampling_strategy_.values())
+        self._check_output_size(n_rows, bytes_per_row(inputs.X))
         n_added = np.array([self.sampling_strategy_.get(label, 0) for label in self.classes_])
+        job = self._plan(inputs, np.flatnonzero(n_added).tolist())
         if not n_added.any():
-            return [], inputs.codes[:0]
+            return [], inputs.class_indices[:0]
         warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
-        self._serve_only(np.flatnonzero(n_added).tolist())
-        model = self._train(inputs, backbone, codec, encoded)
-        n_copies = (n_added * self._real_fractions(backbone, inputs.counts)).astype(int)
-        rng = np.random.default_rng(self._seed)
+        model = self._train(job)
+        n_copies = (n_added * self._real_fractions(job.method, inputs.counts)).astype(int)
+        rng = np.random.default_rng(model.seed)
         # Cycling through a shuffle copies every real row about equally often.
         copied = np.concatenate(
             [
-                np.resize(rng.permutation(np.flatnonzero(inputs.codes == code)), n_copies[code])
-                for code in np.flatnonzero(n_added)
+                np.resize(
+                    rng.permutation(np.flatnonzero(inputs.class_indices == class_index)),
+                    n_copies[class_index],
+                )
+                for class_index in np.flatnonzero(n_added)
             ]
         )
-        codes = np.arange(len(n_added)).repeat(n_added - n_copies)
-        generated = self._generate(model, codes, rules.resolve_seed(rng), inputs)
-        return [*generated, take(inputs.X, copied)], np.concatenate([codes, inputs.codes[copied]])
-
-    def _serve_only(self, codes: list[int]) -> None:
-        """Hear which classes need rows. One GAN for all classes has no use for that."""
-
-    def _real_fractions(self, backbone: Backbone, counts: np.ndarray) -> np.ndarray | float:
-        fraction = self._recipe(backbone).real_fraction
-        if self.real_fraction != "auto":
-            return fraction
-        # The more real rows a class has, the less a small generator adds to them.
-        return fraction + (MOST_COPIES - fraction) * counts / (counts + AMPLE_ROWS)
-
-    def _generate(
-        self, model: Model, codes: np.ndarray, seed: int, real: Inputs | None = None
-    ) -> list[Rows]:
+        class_indices = np.arange(len(n_added)).repeat(n_added - n_copies)
         with private_torch(self.n_threads):
-            return model.generate(codes, seed, self._device_at_hand(), real)
+            generated = model.generate(class_indices, rules.resolve_seed(rng), job.device, inputs)
+        return [*generated, take(inputs.X, copied)], np.concatenate(
+            [class_indices, inputs.class_indices[copied]]
+        )
 
-    def _check_output_size(self, n_rows: int) -> None:
-        if (size := n_rows * self._row_bytes / 1e9) > self.max_output_gb:
+    def _real_fractions(
+        self, method: Method, counts: np.ndarray, most: float = 0.9, ample_rows: int = 1000
+    ) -> np.ndarray | float:
+        if self.real_fraction != "auto":
+            return float(self.real_fraction)
+        # The more real rows a class has, the less a small generator adds to them.
+        least = for_layout(method.real_fractions, method.layout)
+        return least + (most - least) * counts / (counts + ample_rows)
+
+    def _check_output_size(self, n_rows: int, row_bytes: float) -> None:
+        if (size := n_rows * row_bytes / 1e9) > self.max_output_gb:
             raise ValueError(
                 f"The output would have {n_rows:,} rows and take {size:,.1f} GB, above the limit "
                 f"max_output_gb={self.max_output_gb}. Ask for fewer rows, or raise the limit."

@@ -1,7 +1,9 @@
 """What every estimator that trains a GAN shares, sampler or not."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+import warnings
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -13,23 +15,24 @@ from sklearn.exceptions import NotFittedError
 
 from .. import _parameters as rules
 from .._torch_state import private_torch
-from ..data import Codec, Encoded, Inputs, record_features, usable_device
-from ..nn import Backbone, ConvBackbone, MLPBackbone, Recipe
-from ..training import Callback, Game, ProgressBar
+from ..data import Inputs, record_features, usable_device
+from ..nn import Backbone
+from ..training import Callback, Method, Problem, ProgressBar, Settings
+from ._encoding import default_backbone, encode
 from ._files import read_estimator, write_estimator
 from ._job import Job
 from ._model import Model
 
 
 class GANEstimator(BaseEstimator):
-    """Checks the training parameters, trains a game, and saves and loads the result."""
+    """Checks the training parameters, trains a method, and saves and loads the result."""
 
-    _game: ClassVar[type[Game]]
+    method: ClassVar[type[Method]]
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "categorical_features": rules.AUTO
         | rules.Rule("a list of columns", lambda value: np.asarray(value, dtype=object).ndim == 1),
         "backbone": rules.AUTO | rules.instance_of(Backbone, "an MLPBackbone or ConvBackbone"),
-        "n_steps": rules.AUTO | rules.COUNT,
+        "n_steps": rules.AUTO | rules.WHOLE,
         "batch_size": rules.AUTO | rules.COUNT,
         "learning_rate": rules.AUTO | rules.POSITIVE,
         "device": rules.DEVICE,
@@ -69,16 +72,6 @@ class GANEstimator(BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _default_recipe(self, backbone: Backbone) -> Recipe:
-        return backbone.recipe()
-
-    def _game_maker(self) -> Callable[..., Game]:
-        return self._game
-
-    def _served_codes(self) -> list[int]:
-        """The classes that the generator can make."""
-        return list(range(len(self._labels.classes)))
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the trained estimator to one file, atomically.
 
@@ -111,44 +104,46 @@ class GANEstimator(BaseEstimator):
             rules.check_parameters(self.backbone, self.backbone.rules)
         rules.resolve_device(self.device)
 
-    def _begin_fit(self, inputs: Inputs) -> None:
-        """Forget any earlier fit."""
+    def _plan(self, inputs: Inputs, wanted: Sequence[int]) -> Job:
+        """Encode the rows and build the networks, which checks both. Forget any earlier fit."""
+        given = self.backbone
+        backbone = clone(given) if isinstance(given, Backbone) else default_backbone(inputs.X)
+        with private_torch(self.n_threads):
+            codec, encoded = encode(inputs, backbone, self.categorical_features)
+            problem = Problem(backbone, codec.layout, len(inputs.counts), tuple(wanted))
+            method = self.method.of(problem)
+        self._warn_of_unused_options(method)
         self._model: Model | None = None
         self.history_: list[dict[str, Any]] = []
         record_features(self, inputs.X)
-        self._labels, self._seed = inputs.labels, rules.resolve_seed(self.random_state)
-
-    def _encode(self, inputs: Inputs) -> tuple[Backbone, Codec, Encoded]:
-        default = MLPBackbone() if len(inputs.X.shape) == 2 else ConvBackbone()
-        backbone = clone(self.backbone) if isinstance(self.backbone, Backbone) else default
-        codec, encoded = backbone.encode(inputs.X, inputs.codes, self.categorical_features)
-        return backbone, codec, encoded
-
-    def _recipe(self, backbone: Backbone) -> Recipe:
-        default = self._default_recipe(backbone)
-        given = {name: getattr(self, name, "auto") for name in vars(default)}
-        chosen = {name: np.asarray(v).item() for name, v in given.items() if v != "auto"}
-        return dataclasses.replace(default, **chosen)
-
-    def _train(self, inputs: Inputs, backbone: Backbone, codec: Codec, encoded: Encoded) -> Model:
-        job = Job(
-            game=self._game_maker(),
-            backbone=backbone,
-            recipe=self._recipe(backbone),
+        return Job(
+            method=method,
+            settings=self._settings(method.default_settings()),
+            inputs=inputs,
             codec=codec,
             encoded=encoded,
-            container=inputs.container,
-            labels=inputs.labels,
-            codes=inputs.codes,
-            served=self._served_codes(),
             device=rules.resolve_device(self.device),
-            seed=self._seed,
+            seed=rules.resolve_seed(self.random_state),
             is_seeded=self.random_state is not None,
         )
+
+    def _settings(self, defaults: Settings) -> Settings:
+        given = {name: getattr(self, name, "auto") for name in vars(defaults)}
+        chosen = {name: np.asarray(v).item() for name, v in given.items() if v != "auto"}
+        return dataclasses.replace(defaults, **chosen)
+
+    def _warn_of_unused_options(self, method: Method) -> None:
+        for owner in (self, method.backbone):
+            parameters = inspect.signature(type(owner)).parameters
+            for name in sorted(method.unused_options() & parameters.keys()):
+                if (value := getattr(owner, name)) != parameters[name].default:
+                    message = f"{name}={value!r} has no effect on {type(self).__name__} here."
+                    warnings.warn(message, stacklevel=4)
+
+    def _train(self, job: Job) -> Model:
         callbacks = [*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)]
         with private_torch(self.n_threads):
-            self._model = job.run(callbacks, self.memory)
-        self.history_ = self._model.history
+            self._model, self.history_ = job.run(callbacks, self.memory)
         return self._model
 
     def _device_at_hand(self) -> torch.device:

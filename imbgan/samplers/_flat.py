@@ -84,46 +84,48 @@ class FlatSampler(BaseOverSampler):
             self.sampler_ = clone(self.sampler)
             if self.sampling_strategy is not None:
                 self.sampler_.set_params(sampling_strategy=self.sampling_strategy)
-            added, codes = self._fit_resample(inputs)
+            added, class_indices = self._fit_resample(inputs)
         record_features(self, inputs.X)
         self.sampling_strategy_ = self.sampler_.sampling_strategy_
-        return inputs.extended(added, codes)
+        return inputs.extended(added, class_indices)
 
     def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
         X = inputs.X
         if isinstance(self.sampler_, RandomOverSampler) and self.sampler_.shrinkage is None:
             # Copies need no floats at all.
-            positions, codes = self._run(np.arange(len(X))[:, None], inputs)
-            return [take(X, positions[:, 0])], codes
+            positions, class_indices = self._run(np.arange(len(X))[:, None], inputs)
+            return [take(X, positions[:, 0])], class_indices
         if len(X.shape) > 2:
             flat = X.reshape(len(X), -1).astype(np.result_type(X.dtype, np.float32))
-            floats, codes = self._run(flat, inputs)
+            floats, class_indices = self._run(flat, inputs)
             floats = floats.clip(X.min(), X.max()).reshape(-1, *X.shape[1:])
-            return [like(X, floats if X.dtype.kind == "f" else floats.round())], codes
+            return [like(X, floats if X.dtype.kind == "f" else floats.round())], class_indices
         declared = self._declared_categories(X)
         if _is_plain(X):
             self._name_categories(declared)
-            floats, codes = self._run(np.asarray(X), inputs)
-            return [like(X, floats)], codes
+            floats, class_indices = self._run(np.asarray(X), inputs)
+            return [like(X, floats)], class_indices
         return self._resample_encoded(inputs, declared)
 
     def _resample_encoded(
         self, inputs: Inputs, declared: list[int]
     ) -> tuple[list[Rows], np.ndarray]:
         mask = np.isin(np.arange(inputs.X.shape[1]), declared)
-        codec, encoded = TableCodec.fit_encode(inputs.X, inputs.codes, mask)
+        codec, encoded = TableCodec.fit_encode(inputs.X, inputs.class_indices, mask)
         size = max(1, CHUNK_VALUES // encoded.row_size)
         if isinstance(self.sampler_, SMOTENC | SMOTEN):  # they take a category as one value
             self._name_categories(
                 [p for p, j in enumerate(codec.learned) if j in declared or codec.is_category(j)]
             )
-            cells, codes = self._run(encoded.stored.numpy(), inputs)
+            cells, class_indices = self._run(encoded.stored.numpy(), inputs)
             new: Any = dataclasses.replace(encoded, stored=torch.from_numpy(cells.astype("f4")))
         else:
-            new, codes = self._run(_as_matrix(encoded, size), inputs)
+            new, class_indices = self._run(_as_matrix(encoded, size), inputs)
         rng = np.random.default_rng(rules.resolve_seed(self.sampler_.random_state))
-        chunks = (slice(start, start + size) for start in range(0, len(codes), size))
-        return [codec.decode(_as_tensor(new[c]), codes[c], rng, inputs) for c in chunks], codes
+        chunks = (slice(start, start + size) for start in range(0, len(class_indices), size))
+        return [
+            codec.decode(_as_tensor(new[c]), class_indices[c], rng, inputs) for c in chunks
+        ], class_indices
 
     def _declared_categories(self, table: Rows) -> list[int]:
         names = column_names(table)
@@ -138,8 +140,8 @@ class FlatSampler(BaseOverSampler):
             self.sampler_.set_params(categorical_features=positions)
 
     def _run(self, matrix: Any, inputs: Inputs) -> tuple[Any, np.ndarray]:
-        classes, n_real = inputs.labels.classes, len(inputs.codes)
-        rows, labels = self.sampler_.fit_resample(matrix, classes[inputs.codes])
+        classes, n_real = inputs.labels.classes, len(inputs.class_indices)
+        rows, labels = self.sampler_.fit_resample(matrix, classes[inputs.class_indices])
         return rows[n_real:], np.searchsorted(classes, labels[n_real:])
 
     def __sklearn_tags__(self) -> Any:

@@ -4,15 +4,13 @@ import warnings
 
 import numpy as np
 import torch
-from torch import nn
 
-from ..data import LabelCodec
-from ..nn import Noise
-from ..training import TrainingSet
-from ._model import draw
+from ..data import ClassRows, LabelCodec
+from ..nn import RandomSource
+from ..synthesis import Source
+from ._model import checked
 
 TINY_CLASS = 5
-N_PROBES = 64
 # Both limits are shares of a real variance.
 COLLAPSED_BELOW = 0.01
 ASTRAY_ABOVE = 1.0
@@ -36,26 +34,31 @@ def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: in
         )
 
 
+@torch.no_grad()
 def warn_of_failed_classes(
-    generator: nn.Module, data: TrainingSet, labels: LabelCodec, codes: list[int]
+    source: Source, data: ClassRows, labels: LabelCodec, class_indices: list[int]
 ) -> None:
-    """Compare the mean and spread of each class's generated rows with its real ones."""
-    noise = Noise(0, data.order.device)
+    """Compare the mean and spread of each class's generated rows with its real ones.
+
+    The rows are those that a critic sees, since the output steps would hide a collapse.
+    """
+    random = RandomSource(0, data.device)
     overall = (
         data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0, correction=0).sum()
     )
+    n_probes = min(64, max(8, 2**20 // data.encoded.row_size))
     collapsed, astray = [], []
-    for code in codes:
-        real = data.group(code, max_values=2**19).flatten(1)
-        asked = torch.full((N_PROBES,), code, device=noise.device)
-        fake = draw(generator, asked, noise).flatten(1)
+    for class_index in class_indices:
+        real = data.group(class_index, max_values=2**19).flatten(1)
+        asked = torch.full((n_probes,), class_index, device=data.device)
+        fake = checked(source(asked, random)).flatten(1)
         spread = real.var(0, correction=0).sum()
         if len(real) > TINY_CLASS and fake.var(0).sum() < COLLAPSED_BELOW * spread - 1e-6:
-            collapsed.append(labels.name_of(code))
+            collapsed.append(labels.name_of(class_index))
         if (fake.mean(0) - real.mean(0)).square().sum() > ASTRAY_ABOVE * max(
             spread, overall
         ) + 1e-3:
-            astray.append(labels.name_of(code))
+            astray.append(labels.name_of(class_index))
     faults = {
         "has collapsed for class {}: its rows hardly vary": collapsed,
         "has not learned class {}: its rows lie far from the real ones": astray,
@@ -66,5 +69,5 @@ def warn_of_failed_classes(
                 f"The generator {fault.format(', '.join(names))}. "
                 "Try more n_steps or a lower learning_rate.",
                 GeneratorWarning,
-                stacklevel=6,
+                stacklevel=7,
             )

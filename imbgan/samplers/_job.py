@@ -1,8 +1,8 @@
-"""One training of one GAN, which a cache may already hold."""
+"""One training of one method, which a cache may already hold."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,80 +10,86 @@ from typing import Any
 import joblib
 import numpy as np
 import torch
-from torch import nn
 
-from ..data import Codec, Container, Encoded, LabelCodec, concatenate
-from ..nn import Backbone, Noise, Recipe
-from ..training import Callback, Game, Training, TrainingSet
+from ..data import ClassRows, Codec, Encoded, Inputs
+from ..io import VERSION
+from ..nn import RandomSource, initialize
+from ..synthesis import Synthesizer
+from ..training import Callback, Method, Owner, Settings, Training
 from ._health import warn_of_failed_classes
-from ._model import Model, generate
+from ._model import Model
+
+History = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Job:
-    game: Callable[..., Game]
-    backbone: Backbone
-    recipe: Recipe
+    method: Method
+    settings: Settings
+    inputs: Inputs
     codec: Codec
     encoded: Encoded
-    container: Container
-    labels: LabelCodec
-    codes: np.ndarray
-    served: list[int]  # the classes that the generator is to make
     device: torch.device
     seed: int
     is_seeded: bool
 
-    @functools.cached_property
-    def key(self) -> str:
-        """A hash of all that affects training. Unseeded fits of the same data share one."""
-        data = [None if t is None else t.numpy() for t in vars(self.encoded).values()]
-        return joblib.hash(
-            (
-                _library_version(),
-                (repr(self.game), repr(type(self.backbone))),
-                self.backbone.get_params(),
-                vars(dataclasses.replace(self.recipe, real_fraction=0)),
-                (data, vars(self.codec.layout), self.codes, len(self.labels.classes)),
-                (self.device.type, torch.get_num_threads()),
-                self.seed if self.is_seeded else None,
-            )
+    def run(self, callbacks: Sequence[Callback], memory: Any) -> tuple[Model, History]:
+        data = ClassRows(
+            self.encoded, self.inputs.class_indices, self.method.n_classes, self.device
         )
-
-    def run(self, callbacks: Sequence[Callback], memory: Any) -> Model:
-        n_classes = len(self.labels.classes)
-        data = TrainingSet(
-            self.encoded, self.codes, n_classes, self.recipe.class_balance, self.device
-        )
+        key = functools.cache(functools.partial(joblib.hash, self._identity()))
+        train = functools.partial(self._train, data, Owner(key, self._preview), callbacks)
         if memory is None:
-            generator, history = self._train(data, callbacks)
+            synthesizer, history = train()
         else:
             if not isinstance(memory, joblib.Memory):
                 memory = joblib.Memory(memory, verbose=0)
-            cached = memory.cache(_train_once, ignore=["train"])
-            generator, history = cached(self.key, functools.partial(self._train, data, callbacks))
-        # Training mode leaves out the aids at the output, which would hide a collapse.
-        warn_of_failed_classes(generator.to(self.device).train(), data, self.labels, self.served)
-        return Model(generator.cpu().eval(), self.backbone, self.codec, history)
-
-    def preview(self, generator: nn.Module, n_rows: int) -> tuple[Any, Any]:
-        codes = np.array(self.served, dtype=int).repeat(n_rows)
-        rows = concatenate(
-            [self.codec.template, *generate(generator, self.codec, codes, 0, self.device)]
-        )
-        return self.container.wrap(rows), self.labels.container.wrap(self.labels.decode(codes))
+            whole_key = key(), self.settings.n_steps, _library_version()
+            synthesizer, history = memory.cache(_train_once, ignore=["train"])(whole_key, train)
+        model = Model.of(synthesizer, self.codec, self.inputs, self.seed)
+        if self.method.problem.wanted:
+            warn_of_failed_classes(synthesizer.to(self.device), data, model.labels, model.served)
+        synthesizer.cpu()
+        return model, history
 
     def _train(
-        self, data: TrainingSet, callbacks: Sequence[Callback]
-    ) -> tuple[nn.Module, list[dict[str, Any]]]:
-        game = self.game(self.backbone, self.codec.layout, data.n_classes, Noise(self.seed))
-        noise = Noise(self.seed + 1, self.device)
-        training = Training(game.to(self.device), data, self.recipe, noise, owner=self)
-        training.run(callbacks)
-        return training.generator.cpu(), training.history
+        self, data: ClassRows, owner: Owner, callbacks: Sequence[Callback]
+    ) -> tuple[Synthesizer, History]:
+        random = RandomSource(self.seed + 1, self.device)
+        if not self.settings.n_steps:
+            synthesizer = self.method.untrained()
+            initialize(synthesizer, RandomSource(self.seed))
+            synthesizer.to(self.device).requires_grad_(False).eval().prepare(data.labelled, random)
+            synthesizer.finalize(data, random)
+            return synthesizer.cpu(), []
+        initialize(self.method, RandomSource(self.seed))
+        training = Training(self.method.to(self.device), data, self.settings, random, owner)
+        return training.run(callbacks).cpu(), training.history
+
+    def _identity(self) -> tuple[Any, ...]:
+        """All that affects training but its length and the library's code.
+
+        Unseeded fits of the same data share it.
+        """
+        method, synthesizer = self.method, self.method.synthesizer
+        return (
+            VERSION,
+            (type(method).__name__, type(method.backbone).__name__, method.backbone.get_params()),
+            [(name, tuple(weight.shape)) for name, weight in method.named_parameters()],
+            list(filter(synthesizer.serves, range(method.n_classes))),
+            repr(dataclasses.replace(self.settings, n_steps=0)),
+            [None if part is None else part.numpy() for part in vars(self.encoded).values()],
+            (repr(method.layout), self.inputs.class_indices, method.n_classes),
+            (self.device.type, torch.get_num_threads()),
+            self.seed if self.is_seeded else None,
+        )
+
+    def _preview(self, synthesizer: Synthesizer, n_rows: int) -> tuple[Any, Any]:
+        model = Model.of(synthesizer, self.codec, self.inputs, self.seed)
+        return model.sample(np.array(model.served, dtype=int).repeat(n_rows), 0, self.device)
 
 
-def _train_once(key: str, train: Any) -> Any:
+def _train_once(key: Any, train: Any) -> Any:
     return train()
 
 

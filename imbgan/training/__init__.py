@@ -1,20 +1,24 @@
 """The training loop. It knows no paper and no kind of data."""
 
-from ._batches import Batch, TrainingSet
+from ._batches import Batch, Batches
 from ._callbacks import Callback, ProgressBar, SampleRecorder
 from ._checkpoint import Checkpoint
-from ._game import Game, Move, Stage
-from ._loop import Training
+from ._loop import Owner, Training
+from ._method import Method, Problem, Stage, Update
+from ._settings import Settings
 
 __all__ = [
     "Batch",
+    "Batches",
     "Callback",
     "Checkpoint",
-    "Game",
-    "Move",
+    "Method",
+    "Owner",
+    "Problem",
     "ProgressBar",
     "SampleRecorder",
+    "Settings",
     "Stage",
     "Training",
-    "TrainingSet",
+    "Update",
 ]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from .._parameters import COUNT, check_parameters, instance_of
+from .._parameters import BOOLEAN, COUNT, check_parameters, instance_of
 from ..io import read_archive, write_archive
 from ._callbacks import Callback
 from ._loop import Training
@@ -14,8 +14,8 @@ class Checkpoint(Callback):
     """Save the training state as it goes, and resume from it when the same fit starts again.
 
     A seeded fit that resumes gives the same rows as an unbroken one. The file is named by a hash
-    of the data and settings, so the folds of a search can share a folder. It is deleted when
-    training completes.
+    of the data and settings, so the folds of a search can share a folder. The hash leaves out
+    ``n_steps``, so a fit with more steps goes on from it too.
 
     Parameters
     ----------
@@ -23,26 +23,42 @@ class Checkpoint(Callback):
         Where checkpoints are kept. It is made if need be.
     every : int, default=100
         Steps between saves, rounded up to the next report.
+    keep : bool, default=False
+        Save the last step too, so that a finished fit can be extended. By default the file is
+        deleted when training completes.
     """
 
-    def __init__(self, folder: str | PathLike[str], every: int = 100) -> None:
+    def __init__(self, folder: str | PathLike[str], every: int = 100, keep: bool = False) -> None:
         self.folder = folder
         self.every = every
+        self.keep = keep
+        self._is_own = False
 
     def on_train_begin(self, training: Training) -> None:
-        check_parameters(self, {"folder": instance_of(str | PathLike, "a path"), "every": COUNT})
+        folder = instance_of(str | PathLike, "a path")
+        check_parameters(self, {"folder": folder, "every": COUNT, "keep": BOOLEAN})
         path = self._path(training)
         path.parent.mkdir(parents=True, exist_ok=True)
+        self._is_own = True
         with suppress(FileNotFoundError):
-            training.load_state_dict(read_archive(path))
+            state = read_archive(path)
+            # The file of a longer fit is of no use to this one, and must outlive it.
+            self._is_own = training.can_resume(state)
+            if self._is_own:
+                training.load_state_dict(state)
         self._saved_at = training.step
 
     def on_report(self, training: Training) -> None:
-        if training.step == training.n_steps:
-            self._path(training).unlink(missing_ok=True)
-        elif training.step >= self._saved_at + self.every:
+        is_last = training.step == training.n_steps
+        if self._is_own and (
+            self.keep if is_last else training.step >= self._saved_at + self.every
+        ):
             write_archive(training.state_dict(), self._path(training))
             self._saved_at = training.step
+
+    def on_train_end(self, training: Training) -> None:
+        if training.step == training.n_steps and self._is_own and not self.keep:
+            self._path(training).unlink(missing_ok=True)
 
     def _path(self, training: Training) -> Path:
         return Path(self.folder) / f"checkpoint-{training.owner.key}.pt"

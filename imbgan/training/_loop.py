@@ -1,32 +1,34 @@
-"""The one training loop, which plays any game."""
+"""The one training loop, which trains any method."""
 
 import copy
 import math
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from ..nn import Noise, Recipe
-from ._batches import TrainingSet
+from ..data import ClassRows
+from ..nn import RandomSource, load_tensors
+from ..synthesis import Synthesizer
+from ._batches import Batches
 from ._callbacks import Callback
-from ._game import Game, Move, Stage
-
-BETAS = (0.5, 0.99)
-# Losses reach the host only this often, so that no step waits for a GPU.
-REPORT_EVERY = 25
-# The average of the generator's weights looks back over about this share of the steps so far.
-AVERAGING_WINDOW = 0.1
+from ._method import Method, Stage
+from ._settings import Settings
+from ._stepper import Stepper, trainable
 
 
-class Owner(Protocol):
-    """What callbacks need from whoever started the training."""
+@dataclass(frozen=True)
+class Owner:
+    """What callbacks need to know of the user's data."""
+
+    get_key: Callable[[], str]  # hashing the data waits until a callback needs it
+    preview: Callable[[Synthesizer, int], tuple[Any, Any]]
 
     @property
-    def key(self) -> str: ...
-
-    def preview(self, generator: nn.Module, n_rows: int) -> tuple[Any, Any]: ...
+    def key(self) -> str:
+        return self.get_key()
 
 
 class Training:
@@ -37,106 +39,107 @@ class Training:
     step, n_steps : int
         Steps done so far, and in all.
     history : list of dict
-        One entry for each report: the step, the stage and each player's mean loss.
+        One entry for each report: the step, the stage and each network's mean loss.
     owner : Owner
         ``owner.preview(training.generator, n)`` gives ``n`` rows of each class, in the user's
-        types, and ``owner.key`` is a hash of the data and of all that affects training.
+        types, and ``owner.key`` is a hash of the data and of all that affects training but its
+        length.
     """
 
     def __init__(
-        self, game: Game, data: TrainingSet, recipe: Recipe, noise: Noise, owner: Owner
+        self,
+        method: Method,
+        data: ClassRows,
+        settings: Settings,
+        random: RandomSource,
+        owner: Owner,
     ) -> None:
-        self.owner = owner
-        self.game, self.data, self.recipe, self.noise = game, data, recipe, noise
-        game.prepare(data, noise)
-        self.stages = game.stages(recipe.n_steps)
-        self.optimizers = {
-            (stage.name, move.name): torch.optim.Adam(
-                move.player.parameters(), recipe.learning_rate * move.rate, BETAS, fused=True
-            )
-            for stage in self.stages
-            for move in stage.moves
-        }
-        self.generator = _share_buffers(game.generator).requires_grad_(False).eval()
-        self._weights: list[Tensor] = list(game.generator.parameters())
-        self._averages: list[Tensor] = list(self.generator.parameters())
-        self.step, self.n_steps = 0, sum(stage.n_steps for stage in self.stages)
+        self.method, self.data, self.settings, self.owner = method, data, settings, owner
+        method.prepare(data, random)
+        self.stages = method.stages(settings.n_steps)
+        batches = Batches(data, settings.batch_size, settings.class_balance)
+        self.stepper = Stepper(
+            self.stages, trainable(method.synthesizer), batches, settings, random
+        )
+        self.done = dict.fromkeys((stage.name for stage in self.stages), 0)
+        self.planned = {stage.name: stage.n_steps for stage in self.stages}
         self.history: list[dict[str, Any]] = []
+        self._finished: Synthesizer | None = None
 
-    def run(self, callbacks: Sequence[Callback] = ()) -> None:
+    @property
+    def step(self) -> int:
+        return sum(self.done.values())
+
+    @property
+    def n_steps(self) -> int:
+        return sum(self.planned.values())
+
+    @property
+    def generator(self) -> Synthesizer:
+        """The synthesizer with its averaged weights. It shares its buffers, which can be large."""
+        if self._finished is not None:
+            return self._finished
+        live, stepper = self.method.synthesizer, self.stepper
+        shared: dict[int, Any] = {id(buffer): buffer for buffer in live.buffers()}
+        for weight, average in zip(stepper.weights, stepper.averages, strict=True):
+            shared[id(weight)] = nn.Parameter(average, requires_grad=False)
+        return copy.deepcopy(live, shared).eval()
+
+    def run(self, callbacks: Sequence[Callback] = ()) -> Synthesizer:
         try:
             for callback in callbacks:
                 callback.on_train_begin(self)
-            end = 0
+            self._finalize_if_done()
             for stage in self.stages:
-                end += stage.n_steps
-                while self.step < end:
-                    self._play_and_record(stage, min(REPORT_EVERY, end - self.step))
-                    if self.step == end and stage.conclude:
-                        stage.conclude(self.data)
-                    if self.step == self.n_steps:
-                        self.game.polish(self.generator, self.data, self.noise)
+                while n_left := self.planned[stage.name] - self.done[stage.name]:
+                    self._advance(stage, min(self.settings.report_every, n_left))
+                    self._finalize_if_done()
                     for callback in callbacks:
                         callback.on_report(self)
         finally:
             for callback in callbacks:
                 callback.on_train_end(self)
-
-    def play(self, stage: Stage) -> Tensor:
-        """Take one step, and return each move's loss on the device."""
-        deal, losses = self._deal(stage), []
-        for move in stage.moves:
-            for repeat in range(move.repeats):
-                deal = self._deal(stage) if repeat else deal
-                loss = self._update(stage, move, deal)
-            losses.append(loss)
-        self.step += 1
-        with torch.no_grad():
-            share = 1 / (1 + AVERAGING_WINDOW * self.step)
-            torch._foreach_lerp_(self._averages, self._weights, share)
-        return torch.stack(losses)
+        return self.generator
 
     def state_dict(self) -> dict[str, Any]:
         """Return all that is needed to go on exactly from this step."""
+        frozen = {name for name, w in self.method.named_parameters() if not w.requires_grad}
         return {
             "step": self.step,
+            "done": self.done,
             "history": self.history,
-            "players": self.game.state_dict(),
-            "average": self.generator.state_dict(),
-            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers.values()],
-            "noise": self.noise.generator.get_state(),
+            "networks": {k: v for k, v in self.method.state_dict().items() if k not in frozen},
+            "stepper": self.stepper.state_dict(),
         }
 
+    def can_resume(self, state: dict[str, Any]) -> bool:
+        return all(n_done <= self.planned.get(name, 0) for name, n_done in state["done"].items())
+
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.step, self.history = state["step"], state["history"]
-        self.game.load_state_dict(state["players"])
-        self.generator.load_state_dict(state["average"])
-        for optimizer, saved in zip(self.optimizers.values(), state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
-        self.noise.generator.set_state(state["noise"])
+        """The state may be that of a shorter fit. A stage that it had left behind stays done."""
+        begun = [name for name, n_done in state["done"].items() if n_done]
+        self.done |= {name: state["done"][name] for name in begun}
+        self.planned |= {name: self.done[name] for name in begun[:-1]}
+        self.history = state["history"]
+        load_tensors(self.method, state["networks"])
+        self.stepper.load_state_dict(state["stepper"])
 
-    def _deal(self, stage: Stage) -> Any:
-        return stage.deal(self.data.draw(self.recipe.batch_size, self.noise), self.data, self.noise)
-
-    def _update(self, stage: Stage, move: Move, deal: Any) -> Tensor:
-        optimizer = self.optimizers[stage.name, move.name]
-        optimizer.zero_grad()
-        loss = move.loss(deal)
-        loss.backward(inputs=optimizer.param_groups[0]["params"])
-        optimizer.step()
-        return loss.detach()
-
-    def _play_and_record(self, stage: Stage, n_steps: int) -> None:
-        means = torch.stack([self.play(stage) for _ in range(n_steps)]).mean(0).tolist()
-        losses = {move.name: mean for move, mean in zip(stage.moves, means, strict=True)}
+    def _advance(self, stage: Stage, n_steps: int) -> None:
+        means = torch.stack([self.stepper(stage) for _ in range(n_steps)]).mean(0).tolist()
+        self.done[stage.name] += n_steps
+        losses = {update.name: mean for update, mean in zip(stage.updates, means, strict=True)}
         for name, loss in losses.items():
             if not math.isfinite(loss):
                 raise FloatingPointError(
                     f"The {name}'s loss became {loss} by step {self.step}. Lower learning_rate."
                 )
         self.history.append({"step": self.step, "stage": stage.name, **losses})
+        if self.done[stage.name] == self.planned[stage.name] and stage.conclude:
+            stage.conclude(self.data)
 
-
-def _share_buffers(module: nn.Module) -> nn.Module:
-    """Copy the weights alone: buffers hold class statistics or real rows, which can be large."""
-    return copy.deepcopy(module, {id(buffer): buffer for buffer in module.buffers()})
+    @torch.no_grad()
+    def _finalize_if_done(self) -> None:
+        if self.step == self.n_steps:
+            self._finished = self.generator
+            # A fork leaves the state fit for a checkpoint from which a longer fit can go on.
+            self._finished.finalize(self.data, self.stepper.random.fork())

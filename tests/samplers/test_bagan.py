@@ -11,12 +11,12 @@ from support import bars, labels, quick, table
 class AtHandOver(Callback):
     def on_report(self, training):
         if training.history[-1]["stage"] == "autoencoder":
-            game = training.game
+            method = training.method
             self.first_layers_ = [
-                next(net.parameters()).clone() for net in (game.encoder, game.discriminator)
+                next(net.parameters()).clone() for net in (method.encoder, method.discriminator)
             ]
-            self.means_ = training.generator.source.generator.codes.means.clone()
-            self.codes_ = game.encoder(training.data.group(1)).detach()
+            self.means_ = training.generator.source.latents.means.clone()
+            self.codes_ = method.encoder(training.data.group(1)).detach()
 
 
 def test_the_autoencoder_is_handed_over():

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks as sklearn_checks
 
-from imbgan import ConvBackbone, MLPBackbone
+from imbgan import ConvBackbone, MFCGANSampler, MLPBackbone
 
 from support import SAMPLERS, NeverTrains, images, quick, table
 
@@ -92,9 +92,9 @@ def test_real_fraction_counts_exact_copies_of_the_class(make, fraction):
 
 
 @both_kinds
-def test_sample(make, data):
+def test_sample(make_each, data):
     X, y = data()
-    sampler = make().fit(X, np.array(["ok", "fraud"])[y])
+    sampler = make_each().fit(X, np.array(["ok", "fraud"])[y])
     X_new, y_new = sampler.sample({"fraud": 3, "ok": 2}, random_state=0)
     assert y_new.tolist() == ["fraud"] * 3 + ["ok"] * 2
     assert (X_new.shape, X_new.dtype) == ((5, *X.shape[1:]), X.dtype)
@@ -119,9 +119,11 @@ def test_huge_requests_are_refused_at_once(make):
         make().fit(*table()).sample({1: 10**12})
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_same_seed_gives_same_rows_in_parallel(make, backend):
-    sampler = make(n_steps=8, batch_size=64)
+@pytest.mark.parametrize(
+    ("kind", "backend"), [*((kind, "threading") for kind in SAMPLERS), (MFCGANSampler, "loky")]
+)
+def test_same_seed_gives_same_rows_in_parallel(kind, backend):
+    sampler = quick(kind, n_steps=3, batch_size=64)
     sets = [table((300, 60), 40), images((20, 20, 3))] * 2
     serial = [clone(sampler).fit_resample(*data)[0] for data in sets]
     threads = torch.get_num_threads()
@@ -137,9 +139,8 @@ def test_other_seeds_give_other_rows(make):
     assert len(results) == len(seeds)
 
 
-@both_kinds
-@pytest.mark.parametrize("seed", [0, None])
-def test_leaves_no_trace(make, data, seed, capfd, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("data", "seed"), [(table, 0), (images, None)])
+def test_leaves_no_trace(make_each, data, seed, capfd, tmp_path, monkeypatch):
     def global_state():
         numpy_state = pickle.dumps(np.random.get_state())  # noqa: NPY002
         torch_state = torch.get_rng_state().tolist()
@@ -147,7 +148,7 @@ def test_leaves_no_trace(make, data, seed, capfd, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     before = global_state()
-    make(random_state=seed).fit_resample(*data())
+    make_each(random_state=seed).fit_resample(*data())
     assert global_state() == before
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
@@ -163,28 +164,28 @@ def test_ignores_the_callers_torch_mode(make, mode):
 
 
 @both_kinds
-def test_ignores_a_default_dtype_of_float64(make, data):
+def test_ignores_a_default_dtype_of_float64(make_each, data):
     torch.set_default_dtype(torch.float64)
     try:
-        inside = make().fit_resample(*data())[0]
+        inside = make_each().fit_resample(*data())[0]
     finally:
         torch.set_default_dtype(torch.float32)
-    assert np.array_equal(inside, make().fit_resample(*data())[0])
+    assert np.array_equal(inside, make_each().fit_resample(*data())[0])
 
 
 @both_kinds
-def test_pickles_and_does_not_follow_later_changes_to_the_input(make, data):
+def test_pickles_and_does_not_follow_later_changes_to_the_input(make_each, data):
     X, y = data()
-    sampler = make().fit(X, y)
+    sampler = make_each().fit(X, y)
     copy = pickle.loads(pickle.dumps(sampler))
     X[:] = 0
     assert np.array_equal(copy.sample(3)[0], sampler.sample(3)[0])
 
 
-@pytest.mark.parametrize("counts", [(7, 6), (9, 8), (65, 64)])
-def test_few_rows_really_train(make, counts):
+@pytest.mark.parametrize("counts", [(7, 6), (65, 64)])
+def test_few_rows_really_train(make_each, counts):
     X, y = table(counts)
-    short, longer = (make(n_steps=n, batch_size=64) for n in (1, 30))
+    short, longer = (make_each(n_steps=n, batch_size=64) for n in (1, 12))
     assert len(longer.fit_resample(X, y)[0]) == len(X) + 1
     assert not np.array_equal(short.fit(X, y).sample(50, 0)[0], longer.sample(50, 0)[0])
 
@@ -198,7 +199,7 @@ def test_every_parameter_is_checked(make):
 @pytest.mark.parametrize(
     "params",
     [
-        {"n_steps": 0},
+        {"n_steps": -1},
         {"n_steps": 2.5},
         {"n_steps": True},
         {"learning_rate": float("nan")},
@@ -216,9 +217,11 @@ def test_bad_values_are_refused(make, params):
         make(callbacks=[NeverTrains()], **params).fit_resample(*table())
 
 
-def test_backbone_settings_can_be_searched(make):
-    searched = clone(make(backbone=MLPBackbone())).set_params(backbone__width=8)
-    narrow, wide = (make(backbone=MLPBackbone(width=n)).fit(*table()).history_ for n in (8, 16))
+def test_backbone_settings_can_be_searched(make_each):
+    searched = clone(make_each(backbone=MLPBackbone())).set_params(backbone__width=8)
+    narrow, wide = (
+        make_each(backbone=MLPBackbone(width=n)).fit(*table()).history_ for n in (8, 16)
+    )
     assert searched.fit(*table()).history_ == narrow != wide
 
 

@@ -20,14 +20,14 @@ class SetWeights(Callback):
             weight.fill_(self.value)
 
 
-def test_a_non_finite_loss_raises(make):
+def test_a_non_finite_loss_raises(make_each):
     with pytest.raises(FloatingPointError, match="Lower learning_rate"):
-        make(learning_rate=1e30, n_steps=10).fit_resample(*table())
+        make_each(learning_rate=1e30, n_steps=10).fit_resample(*table())
 
 
-def test_non_finite_rows_raise(make):
+def test_non_finite_rows_raise(make_each):
     with pytest.raises(FloatingPointError, match="non-finite values"):
-        make(callbacks=[SetWeights(torch.nan)]).fit_resample(*table())
+        make_each(callbacks=[SetWeights(torch.nan)]).fit_resample(*table())
 
 
 def test_collapse_warns_and_names_the_class():
@@ -47,7 +47,7 @@ def test_noise_is_not_returned_without_a_word():
 
 class RemoveVariety(Callback):
     def on_train_end(self, training):
-        training.generator.source.generator.start.factors.zero_()
+        training.generator.source.start.factors.zero_()
 
 
 def test_output_moves_do_not_hide_a_collapse():

@@ -8,16 +8,14 @@ from PIL import Image
 
 from imbgan import ConvBackbone, MLPBackbone
 
-from support import NeverTrains, images, pl, steps_to_learn
+from support import NeverTrains, images, pl
 
 
 @pytest.mark.parametrize("gaussian_start", [True, False])
-@pytest.mark.parametrize(
-    "shape", [(8, 8), (13, 21), (1, 9), (2, 2), (1, 7, 7), (3, 13, 21), (21, 13, 3), (70, 35, 4)]
-)
+@pytest.mark.parametrize("shape", [(1, 9), (2, 2), (1, 7, 7), (3, 13, 21), (37, 18, 4)])
 @pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
-def test_shape_is_kept(make, shape, gaussian_start):
-    sampler = make(backbone=ConvBackbone(gaussian_start=gaussian_start))
+def test_shape_is_kept(make_each, shape, gaussian_start):
+    sampler = make_each(backbone=ConvBackbone(gaussian_start=gaussian_start))
     assert sampler.fit_resample(*images(shape))[0].shape == (48, *shape)
 
 
@@ -38,18 +36,18 @@ def test_shape_is_kept(make, shape, gaussian_start):
 def test_dtype_and_range_are_kept(make, convert):
     X, y = images()
     X = convert(X)
-    X_res, _ = make(real_fraction=0, n_steps=steps_to_learn(make)).fit_resample(X, y)
+    X_res, _ = make(real_fraction=0).fit_resample(X, y)
     assert X_res.dtype == X.dtype
     assert (X_res.min(), X_res.max()) == (X.min(), X.max())
     place = (X_res.astype(float) - float(X.min())) / (float(X.max()) - float(X.min()))
     assert place[len(X) :].mean() == pytest.approx(place[: len(X)].mean(), abs=0.12)
 
 
-def test_masks_keep_their_levels_and_alpha_stays_opaque(make):
+def test_masks_keep_their_levels_and_alpha_stays_opaque(make_each):
     X, y = images((8, 8, 4))
     X = (X > 127).astype(np.uint8) * 255
     X[..., 3] = 255
-    X_res, _ = make().fit_resample(X, y)
+    X_res, _ = make_each().fit_resample(X, y)
     assert np.unique(X_res).tolist() == [0, 255]
     assert (X_res[..., 3] == 255).all()
 

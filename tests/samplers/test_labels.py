@@ -49,11 +49,13 @@ def test_form_is_kept_and_changes_nothing(make, form):
 
 
 @pytest.mark.parametrize("data", [table, images])
-@pytest.mark.parametrize("count", [1, 2, 5])
-def test_a_tiny_class_works_with_one_warning(make, data, count):
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_tiny_class_works_with_one_warning(make_each, data, count):
     X, y = data(counts=(30, 10, count))
     with pytest.warns(SmallClassWarning, match=f"class 'c' has only {count} row") as caught:
-        _, y_res = make(n_steps=steps_to_learn(make)).fit_resample(X, np.array(list("abc"))[y])
+        _, y_res = make_each(n_steps=steps_to_learn(make_each)).fit_resample(
+            X, np.array(list("abc"))[y]
+        )
     assert len(caught) == 1
     assert caught[0].filename == __file__
     assert np.unique(y_res, return_counts=True)[1].tolist() == [30, 30, 30]
@@ -106,3 +108,10 @@ def test_bad_labels_are_refused(make, spoil, message):
     X, y = table()
     with pytest.raises(ValueError, match=message):
         make(callbacks=[NeverTrains()]).fit_resample(X, spoil(y))
+
+
+@pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
+@pytest.mark.parametrize("data", [table, images])
+def test_every_method_trains_beside_unlabelled_rows(make_each, data):
+    X, y = data(counts=(30, 10, 9))
+    assert np.bincount(make_each(unlabeled=2).fit_resample(X, y)[1]).tolist() == [30, 30]

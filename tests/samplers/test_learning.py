@@ -83,12 +83,12 @@ def test_training_finds_each_classs_own_shape(kind):
         new, y_new = kind(n_steps=n_steps, random_state=0).fit(X, y).sample(500)
         return np.abs(np.hypot(*new.T) - 1 - y_new).reshape(2, -1).mean(axis=1)
 
-    assert (distances_from_own_ring(1000) < 0.6 * distances_from_own_ring(1)).all()
+    assert (distances_from_own_ring(700) < 0.6 * distances_from_own_ring(1)).all()
 
 
-def test_default_networks_keep_classes_apart(make):
+def test_default_networks_keep_classes_apart(make_each):
     X, y = bars((100, 20))
-    new, y_new = make(n_steps=60, batch_size="auto").fit(X, y).sample(100)
+    new, y_new = make_each(n_steps=30, batch_size="auto").fit(X, y).sample(100)
     judge = LogisticRegression().fit(X.reshape(len(X), -1) / 255, y)
     assert judge.score(new.reshape(len(new), -1) / 255, y_new) > 0.9
 
@@ -115,7 +115,9 @@ def test_anchored_mirrors_only_data_that_is_symmetric(is_symmetric):
         X = np.where(np.random.default_rng(0).random((len(X), 1, 1)) < 0.5, X[:, :, ::-1], X)
     # The probe is one image, too few to veto a reflection as a lopsided class would.
     y, X = np.r_[y, [10]], np.r_[X, X[y == 7][:1]]
-    sampler = AnchoredGANSampler(backbone=ConvBackbone(output_moves=0), n_steps=400, random_state=0)
+    sampler = AnchoredGANSampler(
+        backbone=ConvBackbone(width=8, output_moves=0), n_steps=200, random_state=0
+    )
     new, seven = sampler.fit(X, y).sample({10: 200})[0], X[-1]
     views = [seven, seven[:, ::-1], seven[::-1], seven.T]
     nearest = np.argmax([(new * view).sum((1, 2)) for view in views], axis=0)

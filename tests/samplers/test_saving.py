@@ -1,5 +1,7 @@
 import datetime as dt
+import itertools
 import os
+import sys
 import uuid
 import zipfile
 from decimal import Decimal
@@ -15,8 +17,10 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from imbgan import ACGANSampler, Callback, ConvBackbone, GANSampler, MFCGANSampler, MLPBackbone
+from imbgan.nn import Part
+from imbgan.training import Method
 
-from support import assert_same, images, mixed_frame, mixed_polars_frame, pl, quick, table
+from support import SAMPLERS, assert_same, images, mixed_frame, mixed_polars_frame, pl, quick, table
 
 
 def with_objects():
@@ -48,10 +52,17 @@ def path(tmp_path):
     return tmp_path / "sampler.pt"
 
 
-@pytest.mark.parametrize("data", DATA.values(), ids=DATA)
-def test_a_loaded_sampler_gives_the_same_rows(make, data, tmp_path):
-    sampler = make()
-    sampler.fit_resample(*data())
+@pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
+@pytest.mark.parametrize(
+    ("kind", "data"),
+    [
+        *((MFCGANSampler, data) for data in DATA),
+        *itertools.product(SAMPLERS, ["pandas", "tensors"]),
+    ],
+)
+def test_a_loaded_sampler_gives_the_same_rows(kind, data, tmp_path):
+    sampler = quick(kind)
+    sampler.fit_resample(*DATA[data]())
     sampler.sample(1)
     sampler.save(tmp_path / "sampler.pt")
     loaded = type(sampler).load(str(tmp_path / "sampler.pt"))
@@ -64,13 +75,13 @@ def test_a_loaded_sampler_gives_the_same_rows(make, data, tmp_path):
     assert os.listdir(tmp_path) == ["sampler.pt"]
 
 
-@pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "backbone",
     [MLPBackbone(gaussian_start=False), ConvBackbone(gaussian_start=False, image_shape=(4, 4))],
 )
-def test_parameters_are_saved(make, backbone, tmp_path):
-    sampler = make(
+def test_parameters_are_saved(make_each, backbone, tmp_path):
+    sampler = make_each(
         backbone=backbone,
         sampling_strategy={np.int64(1): 20},
         unlabeled=np.nan,
@@ -181,3 +192,27 @@ def test_time_zones_of_any_library_are_saved(zone, tmp_path):
         s.sample(9)[0]["at"] for s in (GANSampler.load(tmp_path / "sampler.pt"), sampler)
     )
     assert list(map(str, found)) == list(map(str, expected))
+
+
+@pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
+@pytest.mark.parametrize("data", [mixed_frame, images])
+def test_retuning_changes_no_saved_sampler(make_each, data, tmp_path, monkeypatch):
+    sampler = make_each().fit(*data())
+    sampler.save(tmp_path / "sampler.pt")
+    expected = sampler.sample(20, random_state=0)[0]
+
+    def retuned(value):
+        return value * 2 if type(value) in (int, float) else value
+
+    for kind in Part.kinds.values():
+        defaults = tuple(map(retuned, kind.__init__.__defaults__ or ()))
+        monkeypatch.setattr(kind.__init__, "__defaults__", defaults)
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("imbgan.nn", "imbgan.synthesis", "imbgan.methods", "imbgan.samplers")):
+            for constant, value in vars(module).copy().items():
+                if constant.isupper():
+                    monkeypatch.setattr(module, constant, retuned(value))
+    monkeypatch.setattr(Method, "__init__", None)  # so no critic can be built
+    loaded = GANSampler.load(tmp_path / "sampler.pt")
+    loaded.save(tmp_path / "again.pt")
+    assert_same(loaded.sample(20, random_state=0)[0], expected)

@@ -15,10 +15,10 @@ def generate(make, X, y, n_rows=2000, **params):
 
 
 @pytest.mark.filterwarnings("error")
-def test_pandas_schema_and_values_are_kept(make):
+def test_pandas_schema_and_values_are_kept(make_each):
     X, y = mixed_frame()
     shuffled = X.set_axis([f"row {i % 7}" for i in range(len(X))])
-    X_res, _ = make().fit_resample(shuffled, y)
+    X_res, _ = make_each().fit_resample(shuffled, y)
     pd.testing.assert_frame_equal(X_res.iloc[: len(X)], X, check_exact=True)
     assert X_res.index.equals(pd.RangeIndex(300))
     for name in X:
@@ -42,9 +42,9 @@ def test_pandas_and_polars_give_the_same_rows(make):
 
 
 @pytest.mark.parametrize("columns", [["text", "category"], ["id"], ["constant"], ["stamp"]])
-def test_tables_with_no_plain_number(make, columns):
+def test_tables_with_no_plain_number(make_each, columns):
     X, y = mixed_frame()
-    X_res, _ = make().fit_resample(X[columns], y)
+    X_res, _ = make_each().fit_resample(X[columns], y)
     assert X_res.shape == (300, len(columns))
     assert X_res.dtypes.equals(X[columns].dtypes)
 
@@ -58,18 +58,26 @@ def test_feature_names(make):
     assert not hasattr(sampler, "feature_names_in_")
 
 
-@pytest.mark.parametrize("declared", [["code"], [0], [-2], [True, False], np.array([0])])
-def test_declared_codes_are_not_interpolated(make, declared):
+@pytest.mark.parametrize("declared", [[0], [-2], [True, False], np.array([0])])
+def test_columns_are_declared_by_name_position_or_mask(make, declared):
+    y = labels(40, 12)
+    X = pd.DataFrame({"code": np.arange(len(y)) % 5, "x": y + 0.5})
+    by_name, plain = (generate(make, X, y, categorical_features=c) for c in (["code"], "auto"))
+    assert generate(make, X, y, categorical_features=declared).equals(by_name)
+    assert not by_name.equals(plain)
+
+
+def test_declared_codes_are_not_interpolated(make_each):
     y = labels(200, 60)
     rng = np.random.default_rng(0)
     codes = np.where(y, rng.choice([1, 5], len(y)), rng.integers(1, 6, len(y)))
     X = pd.DataFrame({"code": codes, "x": rng.normal(size=len(y))})
-    new = generate(make, X, y, categorical_features=declared)
+    new = generate(make_each, X, y, categorical_features=["code"])
     assert new["code"].dtype == X["code"].dtype
     assert new["code"].isin([1, 5]).mean() > 0.9
 
 
-def test_shares_of_flags_zeros_and_missing_cells_follow_the_class(make):
+def test_shares_of_flags_zeros_and_missing_cells_follow_the_class(make_each):
     y = labels(900, 300)
     rng = np.random.default_rng(0)
 
@@ -88,15 +96,15 @@ def test_shares_of_flags_zeros_and_missing_cells_follow_the_class(make):
     def shares(rows):
         return [rows.flag.mean(), (rows.amount == 0).mean(), *rows[["gappy", "word"]].isna().mean()]
 
-    new = generate(make, X, y)
+    new = generate(make_each, X, y)
     assert shares(new) == pytest.approx(shares(X[y == 1]), abs=0.06)
     assert new.amount.between(0, X.amount.max()).all()
 
 
-def test_an_outlier_does_not_flatten_its_column(make):
+def test_an_outlier_does_not_flatten_its_column(make_each):
     X, y = table((300, 100), 1)
     X[np.flatnonzero(y == 0)[0]] = 1e30
-    new = generate(make, X, y)
+    new = generate(make_each, X, y)
     assert np.median(new) == pytest.approx(3, abs=0.4)
     assert np.subtract(*np.percentile(new, [75, 25])) == pytest.approx(1.35, abs=0.6)
 

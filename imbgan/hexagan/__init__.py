@@ -1,7 +1,0 @@
-"""HexaGAN: one game, three estimators."""
-
-from ._classifier import HexaGANClassifier
-from ._imputer import HexaGANImputer
-from ._sampler import HexaGANSampler
-
-__all__ = ["HexaGANClassifier", "HexaGANImputer", "HexaGANSampler"]

@@ -1,0 +1,32 @@
+"""The saved estimator. docs/saving.md describes its format; a change needs a new version."""
+
+from pathlib import Path
+from typing import Any
+
+from ._archive import read_archive, write_archive
+from ._plain import from_plain, to_plain
+from ._version_1 import read_version_1
+
+FORMAT = "imbgan sampler"
+VERSION = 2
+SECTIONS = ("sampler", "parameters", "attributes", "model")
+
+
+def write_saved(content: dict[str, Any], path: Path) -> None:
+    plain = {name: to_plain(content[name]) for name in SECTIONS}
+    from_plain(list(plain.values()))  # never write a file that would not load
+    write_archive({"format": FORMAT, "version": VERSION, **plain}, path)
+
+
+def read_saved(path: Path) -> dict[str, Any]:
+    content = read_archive(path)
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError(f"{path} is a torch file, but not a saved imbgan sampler.")
+    if content["version"] > VERSION:
+        raise ValueError(
+            f"{path} has format version {content['version']}, from a newer imbgan; this one reads "
+            f"up to version {VERSION}. Upgrade imbgan."
+        )
+    if content["version"] == 1:
+        return read_version_1(content)
+    return {name: from_plain(content[name]) for name in SECTIONS}

@@ -1,0 +1,171 @@
+"""The anchored GAN: learn how rows of one class vary, and vary the rare class's real rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..data import ImageLayout, TableLayout, for_layout
+from ..nn import (
+    SMALL_MOVE,
+    Backbone,
+    RandomSource,
+    affine_grid,
+    clip,
+    fake_loss,
+    real_loss,
+    resample,
+    shift_within_pixel,
+    smooth_field,
+)
+from ..samplers import VaryingSampler
+from ..synthesis import Anchors, Augmenter, RealRows, Step, TableAugmenter
+from ..training import Batch, Batches, Settings, Update
+from ._class_head import StepInputs
+from ._mfcgan import MFCGAN
+
+
+class ImageAugmenter(Augmenter):
+    """Moves, bends and re-lights an image at random, and learns how far each change may go.
+
+    The changes do not depend on the image. A network that chooses them pulls images towards the
+    class's typical one, which loses the variety that a classifier needs.
+    """
+
+    channels: int
+    strength: float = 1.0  # scales the moves and bends of samples
+    # The most that each kind of change can reach. Bends are in half-sides; tones are logarithms.
+    max_move: tuple[float, ...] = tuple(2.5 * limit for limit in SMALL_MOVE)
+    max_bend: float = 0.15
+    max_tone: float = 1.0
+    max_tint: float = 0.4
+    bend_side: int = 6
+    light_side: int = 4
+    speed: float = 20  # lets Adam cross a spread's whole range within a few hundred steps
+
+    @classmethod
+    def of(cls, backbone: Backbone, layout: ImageLayout) -> Augmenter:
+        return cls(layout.channels, backbone.output_moves)
+
+    def __post_init__(self) -> None:
+        groups = [
+            list(self.max_move),
+            [self.max_bend] * 2 * self.bend_side**2,
+            [self.max_tone] * 5,
+            [self.max_tint] * self.channels,
+            [self.max_tint] * self.light_side**2,
+        ]
+        self.sizes = [len(group) for group in groups]
+        limits = torch.tensor([limit for group in groups for limit in group], dtype=torch.float32)
+        self.limits = nn.Buffer(limits, persistent=False)
+        self.spreads = nn.Parameter(torch.full_like(limits, -0.5 / self.speed))
+
+    def forward(
+        self, images: Tensor, random: RandomSource, strength: float = 1.0, sharp: bool = False
+    ) -> Tensor:
+        # A triangular draw favours small changes, and is bounded.
+        draws = random.signed(2, len(images), len(self.limits)).mean(0)
+        changes = draws * self.limits * (self.speed * self.spreads).sigmoid()
+        move, bend, tones, tint, light = changes.split(self.sizes, 1)
+        size = images.shape[2:]
+        grid = affine_grid(move * strength, *size)
+        grid = grid + smooth_field(bend * strength, self.bend_side, size).permute(0, 2, 3, 1)
+        light = tint[..., None, None] + smooth_field(light, self.light_side, size)
+        return _retouch(resample(images, grid, sharp), tones, light)
+
+    def sample(self, rows: Tensor, random: RandomSource) -> Tensor:
+        return self(rows, random, self.strength, sharp=True)
+
+    def pass_through(self, rows: Tensor, random: RandomSource) -> Tensor:
+        return shift_within_pixel(rows, random)
+
+
+def _retouch(images: Tensor, tones: Tensor, light: Tensor) -> Tensor:
+    focus, saturation, contrast, gamma, gain = tones[..., None, None, None].unbind(1)
+    level = (images + 1) / 2
+    level = level.lerp(F.avg_pool2d(level, 3, 1, 1, count_include_pad=False), focus)
+    level = level.lerp(level.mean(1, keepdim=True), saturation)
+    level = level.lerp(level.mean((1, 2, 3), keepdim=True), contrast / 2).clamp(0, 1)
+    # A gamma-like curve whose slope stays finite at black.
+    level = level / (level + (1 - level) * gamma.exp())
+    return clip(level * (gain + light).exp() * 2 - 1)
+
+
+@dataclass(frozen=True)
+class PairInputs(StepInputs):
+    """``fake`` varies ``anchors``, and ``real`` holds a classmate of each."""
+
+    anchors: Tensor
+
+    def pairs(self, partners: Tensor) -> Tensor:
+        return torch.cat([self.anchors, partners[: len(self.anchors)]], 1)
+
+
+class AnchoredGAN(MFCGAN):
+    """MFC-GAN keeps variants real and in their class; a pair critic makes them differ."""
+
+    augmenters: ClassVar[Mapping[type, Any]] = {
+        ImageLayout: ImageAugmenter,
+        TableLayout: TableAugmenter,
+    }
+    defaults: ClassVar[Mapping[type, Settings]] = {
+        **MFCGAN.defaults,
+        ImageLayout: Settings(n_steps=400, batch_size=32, class_balance=0.0),
+    }
+    plain_defaults: ClassVar[Mapping[type, Settings]] = {}
+    real_fractions: ClassVar[Mapping[type, float]] = {ImageLayout: 0.2, TableLayout: 0.5}
+
+    def build_source(self) -> Anchors:
+        augmenter = for_layout(self.augmenters, self.layout).of(self.backbone, self.layout)
+        return Anchors(RealRows(), augmenter)
+
+    def output_steps(self) -> list[Step]:
+        return []
+
+    def build_critics(self) -> None:
+        super().build_critics()
+        self.pair_critic = self.backbone.encoder(self.layout, 1, n_rows=2)
+
+    def unused_options(self) -> set[str]:
+        return {"augmentation", "gaussian_start"}
+
+    def updates(self) -> list[Update]:
+        return [Update("pair critic", self.pair_critic, self.pair_loss), *super().updates()]
+
+    def inputs(self, batch: Batch, batches: Batches, random: RandomSource) -> PairInputs:
+        augmenter, n = self.synthesizer.source.augmenter, batch.n_labelled
+        real = augmenter.pass_through(batches.classmates(batch, random).rows, random)
+        return PairInputs(real, augmenter(batch.rows, random), batch.labels[:n], batch.rows[:n])
+
+    def pair_loss(self, inputs: PairInputs) -> Tensor:
+        pairs = torch.cat([inputs.pairs(inputs.real), inputs.pairs(inputs.fake.detach())])
+        on_real, on_fake = self.pair_critic(pairs).chunk(2)
+        return real_loss(on_real) + fake_loss(on_fake)
+
+    def generator_loss(self, inputs: PairInputs) -> Tensor:  # type: ignore[override]
+        on_pairs = self.pair_critic(inputs.pairs(inputs.fake))
+        return super().generator_loss(inputs) + real_loss(on_pairs)
+
+
+class AnchoredGANSampler(VaryingSampler):
+    """Over-sample by varying real rows in ways learned from every class. Use it for images.
+
+    The generator moves, bends and re-lights a real image of the class. It learns how far to go,
+    and whether images may be mirrored, from the data. A fitted sampler holds real rows.
+    See :class:`GANSampler` for the parameters and methods.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from imbgan import AnchoredGANSampler
+    >>> digits = load_digits()
+    >>> sampler = AnchoredGANSampler(n_steps=50, random_state=0)
+    >>> X_res, y_res = sampler.fit_resample(digits.images, digits.target == 0)
+    >>> X_res.shape
+    (3238, 8, 8)
+    """
+
+    method = AnchoredGAN

@@ -1,0 +1,116 @@
+"""Per-class DCGAN: a separate unconditional GAN for each class that needs rows."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..data import ClassRows
+from ..nn import RandomSource, fake_loss, real_loss
+from ..samplers import GANSampler
+from ..synthesis import Source, Step, Synthesizer, conditional_source
+from ..training import Batch, Batches, Settings, Update
+from ._gan import GAN, output_moves
+
+StepInputs = Sequence[tuple[Tensor, Tensor]]  # each class's real rows and fakes
+
+
+class PerClass(Source):
+    """Sends each label to its class's own source."""
+
+    classes: tuple[int, ...]
+    sources: Sequence[Source]
+    shape: tuple[int, ...]
+
+    def prepare(self, data: ClassRows, random: RandomSource) -> None:
+        for label, source in zip(self.classes, self.sources, strict=True):
+            source.prepare(data.only([label]), random)
+
+    def finalize(self, data: ClassRows, random: RandomSource) -> None:
+        for label, source in zip(self.classes, self.sources, strict=True):
+            source.finalize(data.only([label]), random)
+
+    def forward(self, labels: Tensor, random: RandomSource) -> Tensor:
+        return self._gather(self.sources, labels, random)
+
+    def sample(self, labels: Tensor, random: RandomSource) -> Tensor:
+        return self._gather([source.sample for source in self.sources], labels, random)
+
+    def _gather(self, draws: Sequence[Callable], labels: Tensor, random: RandomSource) -> Tensor:
+        rows = random.empty(len(labels), *self.shape)
+        for label, draw in zip(self.classes, draws, strict=True):
+            if len(places := (labels == label).nonzero()[:, 0]):
+                rows[places] = draw(torch.zeros_like(places), random)
+        return rows
+
+    def untrained(self) -> Source:
+        return PerClass(self.classes, [source.untrained() for source in self.sources], self.shape)
+
+    def serves(self, label: int) -> bool:
+        return label in self.classes
+
+
+class DCGAN(GAN):
+    """The GANs share no weight, so a step on the mean of their losses is a step of each."""
+
+    def default_settings(self) -> Settings:
+        # A GAN with one class to learn needs a third of a conditional one's steps.
+        settings = super().default_settings()
+        return dataclasses.replace(settings, n_steps=max(200, settings.n_steps // 3))
+
+    def build_source(self) -> PerClass:
+        backbone, layout = self.backbone, self.layout
+        sources = [
+            Synthesizer(conditional_source(backbone, layout, 1), output_moves(backbone))
+            for _ in self.problem.wanted
+        ]
+        return PerClass(self.problem.wanted, sources, layout.shape)
+
+    def output_steps(self) -> list[Step]:
+        return []
+
+    def build_critics(self) -> None:
+        critics = (self.backbone.encoder(self.layout, 1) for _ in self.problem.wanted)
+        self.discriminators = nn.ModuleList(critics)
+
+    def unused_options(self) -> set[str]:
+        return set() if self.judge else {"class_balance"}
+
+    def updates(self) -> list[Update]:
+        return [
+            Update("discriminator", self.discriminators, self.discriminator_loss),
+            Update("generator", self.synthesizer, self.generator_loss),
+        ]
+
+    def inputs(self, batch: Batch, batches: Batches, random: RandomSource) -> StepInputs:
+        inputs = []
+        for label, source in zip(self.problem.wanted, self.synthesizer.source.sources, strict=True):
+            own = batches.draw_class(label, random)
+            fake = source(torch.zeros_like(own.labels), random)
+            inputs.append((self.augment(own.rows, random), self.augment(fake, random)))
+        return inputs
+
+    def discriminator_loss(self, inputs: StepInputs) -> Tensor:
+        losses = []
+        for discriminator, (rows, fake) in zip(self.discriminators, inputs, strict=True):
+            real = self.watched(rows)
+            on_real, on_fake = discriminator(torch.cat([real, fake.detach()])).chunk(2)
+            losses.append(real_loss(on_real) + fake_loss(on_fake) + self.penalty(on_real, real))
+        return torch.stack(losses).mean()
+
+    def generator_loss(self, inputs: StepInputs) -> Tensor:
+        pairs = zip(self.discriminators, inputs, strict=True)
+        return torch.stack([real_loss(critic(fake)) for critic, (_, fake) in pairs]).mean()
+
+
+class DCGANSampler(GANSampler):
+    """Over-sample with one unconditional GAN for each class, which sees that class's rows alone.
+
+    ``fit_resample`` trains GANs only for the classes that need rows, and ``sample`` then makes
+    only those; ``fit`` trains one for every class. Each gets ``n_steps`` steps, so time and memory
+    grow with their number. ``class_balance`` and unlabelled rows play no part in these GANs.
+    See :class:`GANSampler` for the parameters and methods.
+    """
+
+    method = DCGAN

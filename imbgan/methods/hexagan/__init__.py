@@ -1,0 +1,7 @@
+"""HexaGAN: one method, three estimators."""
+
+from ._classifier import HexaGANClassifier
+from ._imputer import HexaGANImputer
+from ._sampler import HexaGANSampler
+
+__all__ = ["HexaGANClassifier", "HexaGANImputer", "HexaGANSampler"]

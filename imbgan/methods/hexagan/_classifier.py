@@ -1,0 +1,94 @@
+"""HexaGAN as a classifier."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from joblib import Memory
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+
+from ... import _parameters as rules
+from ..._rollback import unchanged_on_failure
+from ...data import read_inputs
+from ...nn import Backbone
+from ...samplers import UNLABELED, warn_of_small_classes
+from ...training import Callback
+from ._networks import HexaNetworks
+from ._predictor import HexaPredictor
+
+
+class HexaGANClassifier(ClassifierMixin, HexaPredictor):
+    """Classify a table that has missing cells, rare classes and missing labels, with HexaGAN.
+
+    Generated rows balance each batch, so its probabilities treat the classes as equally common.
+    It takes ``unlabeled`` and the parameters of :class:`HexaGANImputer`, all as described for
+    :class:`GANSampler`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of ``predict_proba``'s columns.
+    """
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        **HexaPredictor._rules,
+        "unlabeled": UNLABELED,
+        "n_steps": rules.AUTO | rules.COUNT,
+    }
+
+    def __init__(
+        self,
+        *,
+        unlabeled: Any = None,
+        categorical_features: Any = "auto",
+        backbone: Backbone | str = "auto",
+        n_steps: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        device: torch.device | str = "auto",
+        n_threads: int | None = 1,
+        memory: str | PathLike[str] | Memory | None = None,
+        callbacks: Sequence[Callback] | None = None,
+        verbose: bool | str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            categorical_features=categorical_features,
+            backbone=backbone,
+            n_steps=n_steps,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            device=device,
+            n_threads=n_threads,
+            memory=memory,
+            callbacks=callbacks,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.unlabeled = unlabeled
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on every row, with or without gaps and labels."""
+        with unchanged_on_failure(self):
+            self._check_parameters()
+            inputs = read_inputs(X, y, self.unlabeled)
+            if inputs.y.shape[1:] == (1,):
+                column_or_1d(
+                    inputs.class_indices[:, None], warn=True
+                )  # as scikit-learn's classifiers warn
+            warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=2)
+            self._fit(inputs, range(len(inputs.counts)))
+            self.classes_ = inputs.labels.classes
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's probability of each of ``classes_``."""
+        return self._run(HexaNetworks.classify, self._read_new(X)[0].encoded)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable label of each row; one-hot rows if ``fit`` was given those."""
+        class_indices = self.predict_proba(X).argmax(axis=1)
+        return self._trained_model().labels.predictions(class_indices)

@@ -1,0 +1,169 @@
+"""Small convolutional networks for images of any size."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .._parameters import AUTO, BOOLEAN, CHANNEL_AXIS, COUNT, IMAGE_SHAPE, NOT_NEGATIVE, Rule
+from ..data import ImageLayout
+from ._backbone import Backbone
+from ._layers import Down, Linear, Up, label_vector
+from ._part import Part
+from ._random import RandomSource
+
+
+class Pyramid(Part):
+    """The strides, channels and sizes of three levels of feature maps."""
+
+    layout: ImageLayout
+    width: int
+    working_side: int = 16  # the first layer strides down to this, so only it grows with the image
+    slope: float = 0.2
+
+    def __post_init__(self) -> None:
+        first = math.ceil(max(self.layout.shape[1:]) / self.working_side)
+        self.strides = (first, 2, 2)
+        self.channels = (self.layout.channels, self.width, 2 * self.width, 4 * self.width)
+        self.sizes = [(self.layout.height, self.layout.width)]
+        for stride in self.strides:
+            height, breadth = self.sizes[-1]
+            self.sizes.append((math.ceil(height / stride), math.ceil(breadth / stride)))
+        self.n_coarsest = self.channels[-1] * math.prod(self.sizes[-1])
+
+    def activate(self, maps: Tensor) -> Tensor:
+        return F.leaky_relu(maps, self.slope, inplace=True)
+
+
+class ConvEncoder(Part):
+    pyramid: Pyramid
+    n_out: int
+    n_images: int = 1
+
+    def __post_init__(self) -> None:
+        first, *channels = self.pyramid.channels
+        levels = zip(
+            [self.n_images * first, *channels], channels, self.pyramid.strides, strict=False
+        )
+        self.layers = [Down(*level) for level in levels]
+        self.head = Linear(self.pyramid.n_coarsest, self.n_out)
+
+    def features(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
+        maps = [images.contiguous(memory_format=torch.channels_last)]
+        for layer in self.layers:
+            maps.append(self.pyramid.activate(layer(maps[-1])))
+        return self.head(maps[-1].permute(0, 2, 3, 1).flatten(1)), maps[1:]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.features(images)[0]
+
+
+class ConvDecoder(Part):
+    pyramid: Pyramid
+    n_in: int
+    last_gain: float = 1.0
+
+    def __post_init__(self) -> None:
+        channels = self.pyramid.channels
+        self.stem = Linear(self.n_in, self.pyramid.n_coarsest)
+        self.layers = [
+            Up(channels[i + 1], channels[i], stride, 1.0 if i else self.last_gain)
+            for i, stride in enumerate(self.pyramid.strides)
+        ]
+
+    def forward(self, latents: Tensor, skips: Sequence[Tensor] = ()) -> Tensor:
+        sizes = self.pyramid.sizes
+        maps = self.stem(latents).view(len(latents), *sizes[-1], -1).permute(0, 3, 1, 2)
+        for i in reversed(range(len(self.layers))):
+            maps = self.pyramid.activate(maps + skips[i] if skips else maps.clone())
+            maps = self.layers[i](maps)[:, :, : sizes[i][0], : sizes[i][1]]
+        return maps
+
+
+class ImageGenerator(Part):
+    """A small DCGAN generator, from noise and a label to an image."""
+
+    decoder: ConvDecoder
+    n_classes: int
+    label_size: float = 0.5  # of the noise's length, since a single 1 would be lost in it
+
+    def forward(self, labels: Tensor, random: RandomSource) -> Tensor:
+        n_latents = self.decoder.n_in - self.n_classes
+        condition = label_vector(labels, self.n_classes) * math.sqrt(n_latents) * self.label_size
+        return self.decoder(torch.cat([random.normal(len(labels), n_latents), condition], 1)).tanh()
+
+
+class ConvBackbone(Backbone):
+    """Networks for images.
+
+    Parameters
+    ----------
+    width : int, default=16
+        Channels of the first convolution; the next two have twice and four times as many.
+    image_shape : tuple of int, default=None
+        For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
+    channel_axis : {"auto", 1, -1}, default="auto"
+        Where the channels are in ``X``. ``"auto"`` takes whichever of the two axes has at most
+        four entries, and raises if both or neither do.
+    gaussian_start : bool, default=True
+        Shape the generator's noise by each class's mean and covariance, and learn a correction.
+        ``False`` gives the papers' plain generator, which needs many more steps. The methods page
+        says what it turns off in DAGAN and HexaGAN.
+    augmentation : float, default=1.0
+        Strength of the random affine moves of every image that a discriminator sees. At 1 they
+        reach 14 degrees, 15% in scale and 7% of a side. The anchored GAN, DAGAN and
+        HexaGAN do not use them.
+    output_moves : float, default=1.0
+        Scales the moves of generated images: random ones, on average a little larger than those
+        above, or the anchored GAN's learned ones. Use 0 if exact position carries the class.
+    learn_mirroring : bool, default=True
+        Spend 200 steps on finding which reflections leave the images as plausible as they were,
+        and apply those to generated images. HexaGAN, and fits of under 200 steps, skip this.
+    gradient_penalty : float or "auto", default="auto"
+        Weight of a zero-centred penalty on the discriminator's gradient at real images, on top of
+        any that the paper has. ``"auto"`` is 0.
+    """
+
+    rules: ClassVar[Mapping[str, Rule]] = {
+        "width": COUNT,
+        "image_shape": IMAGE_SHAPE,
+        "channel_axis": CHANNEL_AXIS,
+        "gaussian_start": BOOLEAN,
+        "augmentation": NOT_NEGATIVE,
+        "output_moves": NOT_NEGATIVE,
+        "learn_mirroring": BOOLEAN,
+        "gradient_penalty": AUTO | NOT_NEGATIVE,
+    }
+
+    def __init__(
+        self,
+        *,
+        width: int = 16,
+        image_shape: tuple[int, ...] | None = None,
+        channel_axis: int | str = "auto",
+        gaussian_start: bool = True,
+        augmentation: float = 1.0,
+        output_moves: float = 1.0,
+        learn_mirroring: bool = True,
+        gradient_penalty: float | str = "auto",
+    ) -> None:
+        self.width = width
+        self.image_shape = image_shape
+        self.channel_axis = channel_axis
+        self.gaussian_start = gaussian_start
+        self.augmentation = augmentation
+        self.output_moves = output_moves
+        self.learn_mirroring = learn_mirroring
+        self.gradient_penalty = gradient_penalty
+
+    def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> ConvEncoder:
+        return ConvEncoder(Pyramid(layout, self.width), n_out, n_rows)
+
+    def decoder(self, layout: Any, n_in: int, last_gain: float = 1.0) -> ConvDecoder:
+        return ConvDecoder(Pyramid(layout, self.width), n_in, last_gain)
+
+    def generator(self, layout: Any, n_classes: int, n_latents: int = 128) -> ImageGenerator:
+        return ImageGenerator(self.decoder(layout, n_latents + n_classes), n_classes)

@@ -1,0 +1,64 @@
+"""Modules whose constructor arguments are saved with them."""
+
+import dataclasses
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import torch
+from torch import Tensor, nn
+
+
+def fitted() -> Any:
+    """Declare a tensor that is taken from the data, and so has no shape until then."""
+    return dataclasses.field(init=False, default_factory=lambda: nn.Buffer(torch.empty(0)))
+
+
+@dataclass_transform(eq_default=False)
+class Part(nn.Module):
+    """A module that is declared like a dataclass. Its fields are its settings.
+
+    A file holds the class's name, every setting and every tensor, so a default can be retuned
+    without changing what was saved. Build any inner layers in ``__post_init__``.
+    """
+
+    kinds: ClassVar[dict[str, type["Part"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        known = Part.kinds.get(cls.__name__, cls)
+        if known.__module__ != cls.__module__ and known.__module__.startswith("imbgan."):
+            raise TypeError(f"Saved files already use the name {cls.__name__}. Choose another.")
+        Part.kinds[cls.__name__] = dataclasses.dataclass(eq=False, repr=False)(cls)
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        part = super().__new__(cls)
+        nn.Module.__init__(part)  # the generated constructor does not call it
+        return part
+
+    def __post_init__(self) -> None:
+        pass
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, list) and all(isinstance(item, nn.Module) for item in value):
+            value = nn.ModuleList(value)
+        super().__setattr__(name, value)
+
+    def settings(self) -> dict[str, Any]:
+        fields: Any = dataclasses.fields(self)  # type: ignore[arg-type]
+        given = {field.name: getattr(self, field.name) for field in fields if field.init}
+        return {name: list(v) if isinstance(v, nn.ModuleList) else v for name, v in given.items()}
+
+    def own_tensors(self) -> dict[str, Tensor]:
+        """Return the tensors that belong to no part among the settings."""
+        inner = self.settings()
+        return {k: v for k, v in self.state_dict().items() if k.partition(".")[0] not in inner}
+
+
+def load_tensors(module: nn.Module, tensors: dict[str, Tensor]) -> None:
+    """As ``load_state_dict``, but buffers are replaced, since the data decides their shapes."""
+    for name, tensor in tensors.items():
+        path, _, attribute = name.rpartition(".")
+        owner = module.get_submodule(path)
+        present = getattr(owner, attribute)
+        if isinstance(present, nn.Parameter):
+            present.data.copy_(tensor.view(present.shape))
+        else:
+            setattr(owner, attribute, tensor.to(present.device))

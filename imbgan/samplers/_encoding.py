@@ -1,0 +1,24 @@
+"""Choose between table and image, once, by the backbone or the shape of the rows."""
+
+from typing import Any
+
+from ..data import Codec, Encoded, ImageCodec, Inputs, Rows, TableCodec
+from ..nn import Backbone, ConvBackbone, MLPBackbone
+
+
+def default_backbone(rows: Rows) -> Backbone:
+    return MLPBackbone() if len(rows.shape) == 2 else ConvBackbone()
+
+
+def encode(inputs: Inputs, backbone: Any, categorical_features: Any) -> tuple[Codec, Encoded]:
+    rows = inputs.X
+    if isinstance(backbone, MLPBackbone):
+        if len(rows.shape) != 2:
+            raise ValueError(
+                f"MLPBackbone is for tables, but X has shape {rows.shape}. Use ConvBackbone."
+            )
+        return TableCodec.fit_encode(rows, inputs.class_indices, categorical_features)
+    if not isinstance(categorical_features, str) and len(categorical_features):
+        raise ValueError("categorical_features is for tables, but X holds images.")
+    codec = ImageCodec.fit(rows, backbone.image_shape, backbone.channel_axis)
+    return codec, codec.encode(rows)

@@ -1,0 +1,84 @@
+"""A source of rows, and the steps that its rows pass through on their way out."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from ..data import ClassRows
+from ..nn import Part, RandomSource
+
+Draw = Callable[[Tensor, RandomSource], Tensor]
+NO_START = (
+    "n_steps=0 gives the start alone, but this generator starts from nothing and would return "
+    "noise. Train it, or use a backbone with gaussian_start=True."
+)
+
+
+class Source(Part):
+    """Makes a row for each class index. A critic sees ``forward``, and users get ``sample``."""
+
+    def prepare(self, data: ClassRows, random: RandomSource) -> None:
+        """Take what is needed from the real rows, before any training."""
+
+    def forward(self, labels: Tensor, random: RandomSource) -> Tensor:
+        raise NotImplementedError
+
+    def sample(self, labels: Tensor, random: RandomSource) -> Tensor:
+        return self(labels, random)
+
+    def finalize(self, data: ClassRows, random: RandomSource) -> None:
+        """Adjust the averaged copy after training. Replace buffers; never write into them."""
+
+    def untrained(self) -> "Source":
+        """Return the source that ``n_steps=0`` gives."""
+        if any(weight.requires_grad for weight in self.parameters()):
+            raise ValueError(NO_START)
+        return self
+
+    def serves(self, label: int) -> bool:
+        return True
+
+
+class Step(Part):
+    """Changes rows on their way out. No critic sees it."""
+
+    def fit(self, draw: Draw, data: ClassRows, random: RandomSource) -> None:
+        """Learn from the real rows, and from ``draw``, which gives the rows reaching this step."""
+
+    def forward(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
+        raise NotImplementedError
+
+
+class Synthesizer(Source):
+    source: Any
+    steps: Sequence[Step]
+
+    def prepare(self, data: ClassRows, random: RandomSource) -> None:
+        self.source.prepare(data, random)
+
+    def forward(self, labels: Tensor, random: RandomSource) -> Tensor:
+        return self.source(labels, random)
+
+    def sample(self, labels: Tensor, random: RandomSource, n_steps: int | None = None) -> Tensor:
+        return self.finish(self.source.sample(labels, random), labels, random, n_steps)
+
+    def finish(
+        self, rows: Tensor, labels: Tensor, random: RandomSource, n_steps: int | None = None
+    ) -> Tensor:
+        """Pass rows through the steps, or through the first ``n_steps``."""
+        for step in list(self.steps)[:n_steps]:
+            rows = step(rows, labels, random)
+        return rows
+
+    def finalize(self, data: ClassRows, random: RandomSource) -> None:
+        self.source.finalize(data, random)
+        for place, step in enumerate(self.steps):
+            step.fit(functools.partial(self.sample, n_steps=place), data, random)
+
+    def untrained(self) -> "Synthesizer":
+        return Synthesizer(self.source.untrained(), list(self.steps))
+
+    def serves(self, label: int) -> bool:
+        return self.source.serves(label)
