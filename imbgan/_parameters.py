@@ -79,7 +79,7 @@ IMAGE_SHAPE = NONE | Rule(
     "a tuple (H, W), (C, H, W) or (H, W, C)",
     lambda value: list_of(COUNT, "").accepts(value) and len(value) in (2, 3),
 )
-CHANNEL_AXIS = one_of("auto", 1, 3, -1)
+CHANNEL_AXIS = one_of("auto", 1, 2, 3, -1, None)
 CALLABLE = Rule("a callable", callable)
 SAMPLING_STRATEGY = (
     one_of("auto", "minority", "not minority", "not majority", "all")

@@ -1,10 +1,18 @@
 import functools
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from imbgan import MFCGANSampler
 
 from support import SAMPLERS, quick
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    """On data this small, more threads only wait for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

@@ -39,9 +39,8 @@ def many_small_classes() -> Callable[[], Any]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "sampler.pt"
             sampler = imbgan.MFCGANSampler(n_steps=5, random_state=0).fit(X, y)
-            peak = megabytes("VmHWM")
             sampler.save(path)
-            return f"{X.nbytes / 1e6:.0f} MB save as {path.stat().st_size / 1e6:.0f}; {peak:.0f} before"
+            return f"{X.nbytes / 1e6:.0f} MB save as {path.stat().st_size / 1e6:.0f}"
 
     return run
 

@@ -50,8 +50,8 @@ class CNNClassifier(PortableNet):
         0 it is hardly mixed, and from 1 up it is often near a half.
     image_shape : tuple of int, default=None
         For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
-    channel_axis : {"auto", 1, -1}, default="auto"
-        Where the channels are in ``X``.
+    channel_axis : {"auto", 1, -1, None}, default="auto"
+        Where the channels of images or signals are in ``X``, as for :class:`ConvBackbone`.
     max_epochs : int or "auto", default="auto"
         ``"auto"`` aims at 1,500 updates, within 2 to 60 epochs.
     batch_size : int, default=64
@@ -112,7 +112,7 @@ class CNNClassifier(PortableNet):
         mixing: str | None = None,
         mixing_alpha: float = 1.0,
         image_shape: tuple[int, ...] | None = None,
-        channel_axis: int | str = "auto",
+        channel_axis: int | str | None = "auto",
         max_epochs: int | str = "auto",
         batch_size: int = 64,
         lr: float = 3e-3,
@@ -218,9 +218,10 @@ class CNNClassifier(PortableNet):
 
     def _learn_formats(self, X: Any, y: Any, classes: Any) -> None:
         rows = read_rows(X)[0]
-        self.codec_ = ImageCodec.fit(rows, self.image_shape, self.channel_axis).without_extremes(
-            rows
-        )
+        axis = self.channel_axis
+        if self.module is not SmallCNN and axis == "auto" and len(rows.shape) == 3:
+            axis = None  # a guess must not change the shape that a user's module gets
+        self.codec_ = ImageCodec.fit(rows, self.image_shape, axis).without_extremes(rows)
         self.labels_ = read_labels(y if classes is None else classes)[0]
         self.n_features_in_ = math.prod(rows.shape[1:])
         self.class_sizes_ = np.zeros(len(self.classes_), dtype=int)

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..data import ImageLayout
+from ..data import ImageLayout, SignalLayout
 from ..nn import Down, Linear, RandomSource, initialize
 
 RELU_GAIN = math.sqrt(2)
@@ -34,13 +34,14 @@ class SmallCNN(nn.Module):
         self, layout: ImageLayout, n_classes: int, width: int, dropout: float, random: RandomSource
     ) -> None:
         super().__init__()
+        is_flat = isinstance(layout, SignalLayout)
         stride = math.ceil(max(layout.height, layout.width) / LARGEST_SIDE)
         sides = [math.ceil(side / stride) for side in (layout.height, layout.width)]
-        layers: list[nn.Module] = [Down(layout.channels, width, stride, RELU_GAIN)]
+        layers: list[nn.Module] = [Down(layout.channels, width, stride, RELU_GAIN, is_flat)]
         channels = width
         while max(sides) > 2 * SMALLEST_SIDE:
             layers += [nn.MaxPool2d(2, ceil_mode=True), nn.ReLU(inplace=True)]
-            layers.append(Down(channels, 2 * width, 1, RELU_GAIN))
+            layers.append(Down(channels, 2 * width, 1, RELU_GAIN, is_flat))
             sides, channels = [math.ceil(side / 2) for side in sides], 2 * width
         n_features = channels * math.prod(math.ceil(side / 2) for side in sides)
         self.features = nn.Sequential(

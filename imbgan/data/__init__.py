@@ -1,7 +1,7 @@
 """User data <-> tensors. No networks live here."""
 
-from ._cells import Cells, find_missing, is_missing, parse_numbers, read_cells
-from ._class_rows import ClassRows
+from ._cells import Cells, find_missing, is_missing, parse_text, read_cells
+from ._class_rows import ClassRows, thin_classes
 from ._column_choice import find_column, find_declared
 from ._columns import CategoryColumn, NumberColumn
 from ._containers import (
@@ -21,7 +21,7 @@ from ._containers import (
     unwrap,
     usable_device,
 )
-from ._encoded import Encoded, ImageLayout, Layout, TableLayout, for_layout
+from ._encoded import Encoded, ImageLayout, Layout, SignalLayout, TableLayout, for_layout
 from ._features import Features, stack_alike
 from ._guesses import ERROR_LEVELS, Guesses
 from ._identifiers import Identifier
@@ -31,7 +31,8 @@ from ._labels import LabelCodec, read_labels
 from ._new_rows import NewTable, read_new_rows
 from ._pillow import count_pictures
 from ._pixel_scale import PixelScale
-from ._tables import TableCodec
+from ._table import Table
+from ._table_codec import TableCodec
 from ._texts import Texts, is_text_column
 
 Codec = ImageCodec | TableCodec
@@ -56,6 +57,8 @@ __all__ = [
     "NumberColumn",
     "PixelScale",
     "Rows",
+    "SignalLayout",
+    "Table",
     "TableCodec",
     "TableLayout",
     "Texts",
@@ -74,7 +77,7 @@ __all__ = [
     "is_polars",
     "is_text_column",
     "like",
-    "parse_numbers",
+    "parse_text",
     "read_cells",
     "read_inputs",
     "read_labels",
@@ -85,6 +88,7 @@ __all__ = [
     "split_columns",
     "stack_alike",
     "take",
+    "thin_classes",
     "unwrap",
     "usable_device",
 ]

@@ -1,5 +1,6 @@
 """Read one column of any dtype as positions in a list of its distinct values."""
 
+import dataclasses
 import datetime
 import hashlib
 from collections.abc import Hashable, Iterator
@@ -12,8 +13,7 @@ import joblib
 import numpy as np
 
 from ._containers import Rows, is_pandas, is_polars, take
-
-MIN_AMOUNTS = 10  # fewer distinct values serve as well as categories
+from ._text_formats import TextFormat, find_format
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Cells:
     indices: np.ndarray  # for each row, a position in ``values``; -1, the last, where it is missing
     values: Rows  # in the column's own type; ends with its missing value if it has one
     keys: np.ndarray  # the values that are present, in numpy; ascending if they are numbers
+    text_format: TextFormat | None = None  # if the keys were read from text
 
     @property
     def is_numeric(self) -> bool:
@@ -35,29 +36,19 @@ def read_cells(column: Rows) -> Cells:
     return _reduce(column, present, _as_numpy(take(column, present)))
 
 
-def parse_numbers(cells: Cells) -> Cells:
-    """Read text such as ``"29.85"`` as numbers, with one mark (a blank, ``"?"``) as missing.
+def parse_text(cells: Cells, name: Any = None) -> Cells:
+    """Read text such as ``"29.85"`` or ``"2024-03-30"`` as numbers. Other text stays as it is.
 
-    One such cell is enough for ``read_csv`` to load a column of amounts as text. Other text, and
-    whole numbers with no gaps (postcodes, ids), come back unchanged.
+    One blank cell is enough for ``read_csv`` to load a column of amounts as text.
     """
-    if cells.is_numeric or len(cells.keys) < MIN_AMOUNTS:
+    if cells.is_numeric or not all(isinstance(key, str | Real | Decimal) for key in cells.keys):
         return cells
-    if not all(isinstance(key, str | Real | Decimal) for key in cells.keys):
+    if not (found := find_format(cells.keys.tolist(), name)):
         return cells
-    numbers, marks = np.full(len(cells.keys), np.nan), set()
-    for i, key in enumerate(cells.keys):
-        try:
-            numbers[i] = float(key)
-        except (ValueError, TypeError):
-            marks.add(str(key).strip())
-            if len(marks) > 1:
-                return cells
-    if np.isinf(numbers).any() or (numbers % 1 == 0).all():
-        return cells
-    per_row = np.append(numbers, np.nan)[cells.indices]
+    per_row = np.append(found[1], np.nan)[cells.indices]
     present = np.flatnonzero(~np.isnan(per_row))
-    return _reduce(take(cells.values, cells.indices % len(cells.values)), present, per_row[present])
+    column = take(cells.values, cells.indices % len(cells.values))
+    return dataclasses.replace(_reduce(column, present, per_row[present]), text_format=found[0])
 
 
 def find_missing(column: Rows) -> np.ndarray:
@@ -112,7 +103,7 @@ def _narrow(objects: np.ndarray) -> np.ndarray:
             [stamp.replace(tzinfo=stamp.tzinfo or datetime.UTC).timestamp() for stamp in objects]
         )
     if all_are(datetime.date):
-        return np.array([day.toordinal() for day in objects])
+        return np.array([(day - datetime.date(1970, 1, 1)).days for day in objects])
     if all_are(datetime.time):
         return np.array(
             [(t.hour * 60 + t.minute) * 60 + t.second + t.microsecond / 1e6 for t in objects]

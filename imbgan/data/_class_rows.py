@@ -10,6 +10,15 @@ from torch import Tensor
 from ._encoded import Encoded
 
 
+def thin_classes(labels: np.ndarray, n_classes: int, limit: int) -> list[np.ndarray]:
+    """Return the positions of each class's rows, evenly thinned to at most ``limit``."""
+    ends = np.bincount(labels, minlength=n_classes).cumsum()
+    members = np.split(np.argsort(labels, kind="stable"), ends[:n_classes])[:n_classes]
+    return [
+        rows[np.arange(n := min(len(rows), limit)) * len(rows) // max(n, 1)] for rows in members
+    ]
+
+
 class ClassRows:
     """Any unlabelled rows form one more group, whose index is the number of classes."""
 
@@ -36,6 +45,21 @@ class ClassRows:
         view.n_classes, view.sizes = len(kept), [self.sizes[label] for label in kept]
         view.counts, view.starts = self.counts[kept], self.starts[kept]
         return view
+
+    def hold_out(self, least: int = 100, most: int = 256) -> tuple["ClassRows", "ClassRows"]:
+        """Return the rest, and a fifth of each labelled class that has at least ``least`` rows."""
+        n_held = [min(size // 5, most) * (size >= least) for size in self.sizes[: self.n_classes]]
+        n_held += [0] * self.has_unlabelled
+        rest, held, rng = copy.copy(self), copy.copy(self), np.random.default_rng(0)
+        shuffled = [
+            start + rng.permutation(n)
+            for start, n in zip(self.starts.tolist(), self.sizes, strict=True)
+        ]
+        rest.order = held.order = self.order[torch.from_numpy(np.concatenate(shuffled))]
+        held.sizes, held.counts = n_held, self.counts.new_tensor(n_held)
+        rest.counts, rest.starts = self.counts - held.counts, self.starts + held.counts
+        rest.sizes = rest.counts.tolist()
+        return rest, held
 
     def members(self, label: int, limit: int) -> Tensor:
         """Return the positions of one class's rows, evenly thinned if they are many."""

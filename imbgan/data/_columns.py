@@ -13,6 +13,7 @@ from ._cells import Cells
 # Values within about this many typical deviations of the median keep their spacing.
 LINEAR_RANGE = 3.0
 SPIKE_SHARE = 0.3
+RANK_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class NumberColumn:
         deviations = np.abs(grid[present])
         grid = np.arcsinh(grid / (LINEAR_RANGE * np.median(deviations[deviations > 0])))
         grid = 3 * np.arcsinh(grid / 3)  # again, for fill values such as 1e36
+        # A little of the rank keeps far values apart, which float32 would otherwise merge.
+        grid = grid + RANK_SHARE * grid[present].std() * np.linspace(0, 1, len(grid))
         counts = np.bincount(present)
         if counts.max() > SPIKE_SHARE * len(present):
             # A gap around a spike, such as an amount of zero, lets small errors fall back into it.

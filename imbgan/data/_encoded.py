@@ -51,6 +51,11 @@ class ImageLayout:
         return np.ones(self.channels * self.height * self.width, dtype=int)
 
 
+@dataclass(frozen=True)
+class SignalLayout(ImageLayout):
+    """Signals are images one pixel high, so that nothing can move a value to another channel."""
+
+
 Layout = TableLayout | ImageLayout
 Choice = TypeVar("Choice")
 

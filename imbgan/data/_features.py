@@ -8,9 +8,9 @@ import torch
 from torch.nn import functional as F
 
 from ._containers import Rows, column_names, concatenate, is_frame
-from ._encoded import Encoded
 from ._images import ImageCodec
-from ._tables import TableCodec
+from ._table import Table
+from ._table_codec import TableCodec
 
 LARGEST_SIDE = 32
 CHUNK_ROWS = 256
@@ -20,13 +20,16 @@ class Features:
     """Tables are standardised and one-hot, with no identifiers. Large images are shrunk."""
 
     def __init__(self, sets: Sequence[Rows], channel_axis: Any = "auto") -> None:
-        rows = stack_alike(sets)
+        self.rows = rows = stack_alike(sets)
         self._starts = np.cumsum([0, *map(len, sets)])
-        self._encoded: Encoded
-        if len(rows.shape) > 2:
-            self._encoded = ImageCodec.fit(rows, channel_axis=channel_axis).encode(rows)
-            return
-        self._encoded = TableCodec.fit_encode(rows, np.zeros(len(rows), dtype=int))[1]
+        self.table = Table.read(rows) if len(rows.shape) == 2 else None
+        self.codec: ImageCodec | TableCodec
+        if self.table is None:
+            self.codec = ImageCodec.fit(rows, channel_axis=channel_axis)
+            self._encoded = self.codec.encode(rows)
+        else:
+            self.codec = TableCodec.fit(self.table)
+            self._encoded = self.codec.encode(self.table, np.zeros(len(rows), dtype=int))
         observed = self._encoded.observed
         self._has_gaps = None if observed is None else ~observed.all(0)
 

@@ -27,7 +27,8 @@ def is_identifier(cells: Cells, name: Any, is_declared: bool) -> bool:
 
 
 def _is_whole(cells: Cells) -> bool:
-    return cells.keys.dtype.kind in "iuf" and not (cells.keys % 1).any()
+    is_date = cells.text_format and cells.text_format.is_date
+    return not is_date and cells.keys.dtype.kind in "iuf" and not (cells.keys % 1).any()
 
 
 @dataclass(frozen=True)

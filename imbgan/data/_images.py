@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ._channels import find_channel_axis
 from ._containers import Rows, is_frame, like, take
-from ._encoded import Encoded, ImageLayout
+from ._encoded import Encoded, ImageLayout, SignalLayout
 from ._pixel_scale import PixelScale, find_ordinary_range, sample_images
 
-MAX_GUESSED_CHANNELS = 4
 MAX_LEVELS = 32
 CHUNK_VALUES = 2**20
 LINEAR_UP_TO = 10  # beyond this, on the scale of -1 to 1, extreme pixels are drawn in
@@ -29,15 +29,22 @@ class ImageCodec:
     levels: np.ndarray  # the only pixel values, if there are few (masks, line drawings); or empty
     is_whole: bool
     scale: PixelScale
+    is_signal: bool
     min_chunk_rows = 1
 
     @classmethod
     def fit(
-        cls, rows: Rows, image_shape: Sequence[int] | None = None, channel_axis: int | str = "auto"
+        cls,
+        rows: Rows,
+        image_shape: Sequence[int] | None = None,
+        channel_axis: int | str | None = "auto",
     ) -> "ImageCodec":
         shape = _find_image_shape(rows.shape[1:], image_shape)
-        channels_last = _has_channels_last(shape, channel_axis)
-        images = _channels_first(_as_pixels(rows), shape, channels_last)
+        pixels = _as_pixels(rows).reshape(len(rows), *shape)
+        is_named_image = image_shape is not None and channel_axis == "auto" and len(shape) == 2
+        axis = find_channel_axis(pixels, None if is_named_image else channel_axis)
+        channels_last, is_signal = axis == -1, axis is not None and len(shape) == 2
+        images = _channels_first(pixels, shape, channels_last, is_signal)
         low, high = _channel_ends(images)
         levels = _find_levels(images, np.r_[low, high])
         return cls(
@@ -49,18 +56,30 @@ class ImageCodec:
             levels if len(levels) <= MAX_LEVELS else levels[:0],
             bool((levels % 1 == 0).all()),
             PixelScale.of(images, low.min(), high.max()),
+            is_signal,
         )
 
-    def without_extremes(self, rows: Rows) -> "ImageCodec":
-        """Scale by the ordinary pixels, which one no-data mark would otherwise flatten."""
-        low, high = find_ordinary_range(self.view(rows), self.low, self.high)
+    def without_extremes(self, rows: Rows, labels: np.ndarray | None = None) -> "ImageCodec":
+        """Scale by the ordinary pixels, which one no-data mark would otherwise flatten.
+
+        With ``labels``, extremes that are usual in some class count as ordinary.
+        """
+        images = self.view(rows)
+        low, high = find_ordinary_range(images, self.low, self.high)
+        if (low == self.low).all() and (high == self.high).all():
+            return self
+        if labels is not None:
+            is_extreme = (images.min(axis=(2, 3)) < low) | (images.max(axis=(2, 3)) > high)
+            n_extreme = np.bincount(labels, is_extreme.any(axis=1))
+            if (n_extreme > np.maximum(1, np.bincount(labels) / 4)).any():
+                return self
         scale = self.scale.with_ordinary_range(low.min(), high.max())
         return dataclasses.replace(self, low=low, high=high, scale=scale)
 
     @property
     def layout(self) -> ImageLayout:
-        empty = np.empty((0, *self.image_shape))
-        return ImageLayout(*_channels_first(empty, self.image_shape, self.channels_last).shape[1:])
+        kind = SignalLayout if self.is_signal else ImageLayout
+        return kind(*self.view(np.empty((0, *self.image_shape))).shape[1:])
 
     def view(self, rows: Rows) -> np.ndarray:
         """Return the pixels as (n, channels, height, width), in their own dtype."""
@@ -69,7 +88,9 @@ class ImageCodec:
                 f"X has images of shape {rows.shape[1:]}, but those seen in fit had shape "
                 f"{self.template.shape[1:]}."
             )
-        return _channels_first(_as_pixels(rows), self.image_shape, self.channels_last)
+        return _channels_first(
+            _as_pixels(rows), self.image_shape, self.channels_last, self.is_signal
+        )
 
     def encode(self, rows: Rows) -> Encoded:
         images = self.view(rows)
@@ -109,17 +130,25 @@ class ImageCodec:
         is_whole = self.is_whole or dtype.kind in "biu"
         return dataclasses.replace(self, template=take(rows, np.arange(0)), is_whole=is_whole)
 
-    def decode(self, generated: Tensor, *_: object) -> Rows:
+    def draft(self, generated: Tensor) -> np.ndarray:
+        """Return valid pixels, channels first."""
         middle, radius = self._middle_and_radius()
         images = generated.cpu().numpy() * radius + middle
         if len(self.levels):
             images = self.levels[np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, images)]
         elif self.is_whole:
             images = images.round()
-        images = images.clip(self.low[:, None, None], self.high[:, None, None])
-        if self.channels_last:
-            images = images.transpose(0, 2, 3, 1)
+        return images.clip(self.low[:, None, None], self.high[:, None, None])
+
+    def write(self, drafts: np.ndarray, *_: object) -> Rows:
+        images = drafts.transpose(0, 2, 3, 1) if self.channels_last else drafts
         return like(self.template, images.reshape(len(images), *self.template.shape[1:]))
+
+    def identify(self, *_: object) -> dict[int, Rows]:
+        return {}
+
+    def decode(self, generated: Tensor) -> Rows:
+        return self.write(self.draft(generated))
 
     def _middle_and_radius(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.low[:, None, None] / 2, self.high[:, None, None] / 2
@@ -178,22 +207,10 @@ def _find_image_shape(row_shape: tuple[int, ...], given: Sequence[int] | None) -
     return shape
 
 
-def _has_channels_last(shape: tuple[int, ...], channel_axis: int | str) -> bool:
-    if len(shape) == 2:
-        return False
-    if channel_axis != "auto":
-        return channel_axis != 1
-    first, last = shape[0] <= MAX_GUESSED_CHANNELS, shape[2] <= MAX_GUESSED_CHANNELS
-    if first == last:
-        raise ValueError(
-            f"The channel axis of images of shape {shape} is ambiguous. Set channel_axis=1 for "
-            "(n, C, H, W) or channel_axis=-1 for (n, H, W, C), on the ConvBackbone or classifier."
-        )
-    return last
-
-
-def _channels_first(pixels: np.ndarray, shape: tuple[int, ...], channels_last: bool) -> np.ndarray:
+def _channels_first(
+    pixels: np.ndarray, shape: tuple[int, ...], channels_last: bool, is_signal: bool
+) -> np.ndarray:
     images = pixels.reshape(len(pixels), *shape)
     if len(shape) == 2:
-        return images[:, None]
+        images = images[:, :, None] if is_signal and not channels_last else images[:, None]
     return images.transpose(0, 3, 1, 2) if channels_last else images

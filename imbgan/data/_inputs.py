@@ -36,6 +36,16 @@ class Inputs:
         """Number the rows' labels as ``other`` does."""
         return other.indices_of(self.labels.classes.tolist())[self.class_indices]
 
+    def cycle_through(
+        self, n_rows: np.ndarray, rng: np.random.Generator, is_allowed: np.ndarray | bool = True
+    ) -> np.ndarray:
+        """Pick rows of each class by cycling through a shuffle, so each is used about as often."""
+        members = np.split(self.by_class, self.counts.cumsum())
+        is_allowed = np.broadcast_to(is_allowed, len(self.by_class))
+        pools = ((rows[is_allowed[rows]], n) for rows, n in zip(members, n_rows, strict=False) if n)
+        chosen = (np.resize(rng.permutation(rows), n) for rows, n in pools if len(rows))
+        return np.concatenate([self.by_class[:0], *chosen])
+
     def extended(self, added: Sequence[Rows], class_indices: np.ndarray) -> tuple[Any, Any]:
         """Return new X and y in the user's containers: the labelled rows, then the added ones."""
         kept = self.labelled

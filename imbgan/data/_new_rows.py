@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from ._cells import Cells, hashable, parse_numbers, read_cells
+from ._cells import Cells, hashable, parse_text, read_cells
 from ._columns import NumberColumn, offsets
 from ._containers import (
     Rows,
@@ -23,7 +23,8 @@ from ._containers import (
 from ._encoded import Encoded
 from ._guesses import Guesses
 from ._images import ImageCodec
-from ._tables import TableCodec, read_column
+from ._table import read_column
+from ._table_codec import TableCodec
 
 
 def read_new_rows(codec: ImageCodec | TableCodec, rows: Rows) -> "NewImages | NewTable":
@@ -115,11 +116,12 @@ class NewTable:
         cells = read_column(column, name, is_declared=True)
         is_gap = cells.indices < 0
         if learned is None or is_gap.all():
-            return NewColumn(parse_numbers(seen), is_gap, np.zeros_like(is_gap))
+            is_parsed = isinstance(learned, NumberColumn)
+            return NewColumn(parse_text(seen) if is_parsed else seen, is_gap, np.zeros_like(is_gap))
         if _is_time(seen.values) or _is_time(column):
             cells = _read_times(column, seen, name)
         if isinstance(learned, NumberColumn) and (seen.is_numeric or len(learned.grid) > 2):
-            seen = parse_numbers(seen)
+            seen = parse_text(seen)
             numbers, known = _as_numbers(cells, seen, name)
             is_gap |= np.isnan(numbers)[cells.indices]
             placed = np.interp(numbers, known, learned.grid)
@@ -155,7 +157,8 @@ def _holds_floats(column: Rows, seen: Rows) -> bool:
 
 
 def _is_amount(seen: Cells) -> bool:
-    return seen.is_numeric and not _is_time(seen.values)
+    is_date = _is_time(seen.values) or bool(seen.text_format and seen.text_format.is_date)
+    return seen.is_numeric and not is_date
 
 
 def _find_categories(cells: Cells, seen: Cells) -> np.ndarray:
@@ -180,8 +183,9 @@ def _as_numbers(cells: Cells, seen: Cells, name: Any) -> tuple[np.ndarray, np.nd
     if cells.is_numeric:
         return cells.keys.astype(float), seen.keys.astype(float)
     marks = {"", *(str(mark).strip() for mark in list(seen.values)[len(seen.keys) :])}
+    parse = seen.text_format.parse if seen.text_format else float
     try:
-        numbers = [np.nan if str(key).strip() in marks else float(key) for key in cells.keys]
-    except (ValueError, TypeError) as error:
+        numbers = [np.nan if str(key).strip() in marks else parse(key) for key in cells.keys]
+    except (ValueError, TypeError, AttributeError) as error:
         raise ValueError(f"Column {name!r} held numbers in fit, but now: {error}.") from error
     return np.array(numbers), seen.keys.astype(float)

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
 from ..data import Features, read_real_and_new
 from ._report import Report
+from ._truth import Truth
 
 N_NEIGHBOURS = 5
 MAX_ROWS = 500
@@ -20,6 +21,10 @@ COLLAPSED_BELOW = 0.35
 COPYING_ABOVE = 0.5
 MISLABELLED_BELOW = 0.5
 UNREALISTIC_BELOW = 0.2
+FOREIGN_ABOVE = 0.1
+DETECTABLE_ABOVE = 0.75
+MAX_NAMED_RULES = 3
+MAX_DETECTOR_COLUMNS = 256
 MEASURES = (
     "fidelity",
     "coverage",
@@ -28,6 +33,8 @@ MEASURES = (
     "label_match",
     "distance_ratio",
     "memorisation",
+    "foreign",
+    "broken",
 )
 
 
@@ -45,8 +52,8 @@ def quality_report(
         The real, labelled training rows.
     X_new, y_new
         Generated rows alone, as from ``sampler.sample``.
-    channel_axis : {"auto", 1, -1}, default="auto"
-        Where the channels of images are.
+    channel_axis : {"auto", 1, -1, None}, default="auto"
+        Where the channels of images or signals are.
     random_state : int, default=0
         Seeds the choice of up to 500 rows of each class, and the classifiers.
 
@@ -59,14 +66,18 @@ def quality_report(
           nearest neighbours.
         - ``coverage`` (near 1): the share of real rows with a generated row that close.
         - ``diversity`` (1): how far apart generated rows are, over how far apart real ones are.
-        - ``detection`` (0.5): the cross-validated ROC AUC of a forest that tells the two apart.
+        - ``detection`` (0.5): the cross-validated ROC AUC of boosted trees that tell the two apart.
         - ``label_match`` (1 or more): how often a generated row's neighbours among all real rows
           are of its class, over how often a real row's are.
         - ``distance_ratio`` (1): the mean distance to the nearest training row, over the mean
           distance from a training row to its nearest other one.
         - ``memorisation`` (0): the share of near copies, beyond that among the real rows.
-        - ``flags``: any of ``"collapsed"``, ``"copying"``, ``"mislabelled"``, ``"unrealistic"``
-          and ``"too few rows"`` (under three, which leaves the figures NaN).
+        - ``foreign`` (0): the share that a forest trained on real rows takes for another class,
+          beyond that among the real rows. It is NaN where the forest is weak on real rows too.
+        - ``broken`` (0): the share that break a rule which every real row keeps.
+        - ``flags``: any of ``"collapsed"``, ``"copying"``, ``"mislabelled"``, ``"unrealistic"``,
+          ``"detectable"``, ``"breaks <rule>"`` for up to three rules, and ``"too few rows"``
+          (under three, which leaves the figures NaN).
 
     Examples
     --------
@@ -84,6 +95,7 @@ def quality_report(
 
     members = [shuffled(real.class_indices, class_index) for class_index in range(len(real.counts))]
     reference = [features.of(0, rows[:MAX_ROWS]) for rows in members]
+    truth = Truth(features, real, new_indices)
     rows: dict[Any, dict[str, Any]] = {}
     for class_index in np.unique(new_indices):
         fake = features.of(1, shuffled(new_indices, class_index)[:MAX_ROWS])
@@ -92,13 +104,17 @@ def quality_report(
             rows[label] = dict.fromkeys(MEASURES, np.nan) | {"flags": ("too few rows",)}
             continue
         n = min(len(fake), len(reference[class_index]))  # equal sizes make the figures comparable
+        broken, rules = truth.broken_rules(class_index)
         scores = {
+            "foreign": truth.foreign(class_index),
+            "broken": broken,
             **_neighbourhoods(reference[class_index][:n], fake[:n]),
             "detection": _detection(reference[class_index][:n], fake[:n], random_state),
             "label_match": _label_match(reference, class_index, fake),
             **_memorisation(features.of(0, members[class_index]), fake),
         }
-        rows[label] = {name: float(scores[name]) for name in MEASURES} | {"flags": _flag(scores)}
+        flags = *_flag(scores, n), *(f"breaks {rule}" for rule in rules[:MAX_NAMED_RULES])
+        rows[label] = {name: float(scores[name]) for name in MEASURES} | {"flags": flags}
     return Report("class", rows)
 
 
@@ -122,11 +138,26 @@ def _neighbourhoods(real: np.ndarray, fake: np.ndarray) -> dict[str, float]:
 
 
 def _detection(real: np.ndarray, fake: np.ndarray, seed: int) -> float:
-    forest = ExtraTreesClassifier(50, min_samples_leaf=2, random_state=seed)
-    is_fake = np.repeat([0, 1], len(real))
-    return cross_val_score(
-        forest, np.r_[real, fake], is_fake, cv=MIN_ROWS, scoring="roc_auc"
-    ).mean()
+    rows, is_fake = np.r_[real, fake], np.repeat([0, 1], len(real))
+    if rows.shape[1] > MAX_DETECTOR_COLUMNS:
+        rows = rows[
+            :, np.random.default_rng(seed).choice(rows.shape[1], MAX_DETECTOR_COLUMNS, False)
+        ]
+    leaf_size = int(np.clip(len(real) // 10, 1, 20))
+    trees = HistGradientBoostingClassifier(
+        learning_rate=0.2,
+        max_iter=40,
+        max_leaf_nodes=15,
+        min_samples_leaf=leaf_size,
+        random_state=seed,
+    )
+    # Repeats of a row share a fold, or the trees would only have to remember them.
+    repeats = np.unique(np.c_[rows, is_fake], axis=0, return_inverse=True)[1]
+    enough = min(len(set(repeats[is_fake == side])) for side in (0, 1)) >= 4 * MIN_ROWS
+    folds = (
+        list(StratifiedGroupKFold(MIN_ROWS).split(rows, is_fake, repeats)) if enough else MIN_ROWS
+    )
+    return cross_val_score(trees, rows, is_fake, cv=folds, scoring="roc_auc").mean()
 
 
 def _label_match(reference: list[np.ndarray], class_index: int, fake: np.ndarray) -> float:
@@ -161,11 +192,14 @@ def _memorisation(real: np.ndarray, fake: np.ndarray) -> dict[str, float]:
     }
 
 
-def _flag(scores: dict[str, float]) -> tuple[str, ...]:
+def _flag(scores: dict[str, float], n_rows: int) -> tuple[str, ...]:
+    by_chance = n_rows**-0.5  # about two standard errors of a share or an AUC
     faults = {
         "collapsed": scores["diversity"] < COLLAPSED_BELOW,
         "copying": scores["memorisation"] > COPYING_ABOVE,
-        "mislabelled": scores["label_match"] < MISLABELLED_BELOW,
+        "mislabelled": scores["label_match"] < MISLABELLED_BELOW
+        or scores["foreign"] > max(FOREIGN_ABOVE, 1.5 * by_chance),
         "unrealistic": scores["fidelity"] < UNREALISTIC_BELOW,
+        "detectable": scores["detection"] > max(DETECTABLE_ABOVE, 0.5 + 2 * by_chance),
     }
     return tuple(name for name, is_found in faults.items() if is_found)

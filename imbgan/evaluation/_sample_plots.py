@@ -13,7 +13,7 @@ from ..data import (
     ImageCodec,
     Rows,
     column_names,
-    parse_numbers,
+    parse_text,
     read_cells,
     read_real_and_new,
     split_columns,
@@ -63,7 +63,8 @@ def plot_images(
     """
     real, new_rows, new_indices = read_real_and_new(X, y, X_new, y_new)
     shown = sorted(sorted(np.unique(new_indices), key=real.counts.__getitem__)[:MAX_CLASSES])
-    codec = ImageCodec.fit(real.X, image_shape, channel_axis)
+    axis = None if len(image_shape or real.X.shape[1:]) == 2 else channel_axis
+    codec = ImageCodec.fit(real.X, image_shape, axis)
     height, width = codec.layout.height, codec.layout.width
     n_slots = 2 * n_images + 0.5
     ax = ax or new_axes(figsize=(0.5 * n_slots + 1, 0.5 * len(shown) * height / width + 0.7))
@@ -152,14 +153,14 @@ def plot_columns(
     if len(axes) < len(columns):
         raise ValueError(f"ax has {len(axes)} axes, but there are {len(columns)} columns to draw.")
     for panel, name in zip(axes, columns, strict=False):
-        _draw_column(panel, parse_numbers(read_cells(by_name[name])), len(sets[0]))
+        _draw_column(panel, parse_text(read_cells(by_name[name])), len(sets[0]))
         panel.set_title(str(name), **AS_TEXT)
     axes[0].legend(title=f"class {real.labels.classes[class_index]}").get_title().set(**AS_TEXT)
     return axes[: len(columns)]
 
 
 def _is_identifier(column: Rows) -> bool:
-    cells = parse_numbers(read_cells(column))
+    cells = parse_text(read_cells(column))
     return not cells.is_numeric and np.bincount(cells.indices + 1).max() < len(column) / N_BINS
 
 

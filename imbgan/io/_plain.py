@@ -31,6 +31,7 @@ RECORDS: dict[str, Any] = {
     "pixel scale": data.PixelScale,
     "container": data.Container,
     "table layout": data.TableLayout,
+    "signal layout": data.SignalLayout,
     "image layout": data.ImageLayout,
 }
 

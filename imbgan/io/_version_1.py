@@ -16,6 +16,15 @@ from ..data import ERROR_LEVELS, ImageLayout, PixelScale
 from ._plain import JOINERS, RECORDS, build_part, from_plain
 
 SMALL_MOVE = (0.25, 0.15, 0.15, 0.2, 0.14, 0.14)
+ADJUSTABLE = (
+    "Move",
+    "Mirror",
+    "CorrectedGaussians",
+    "TableAugmenter",
+    "ImageAugmenter",
+    "UNetAugmenter",
+    "BoundedUNetAugmenter",
+)
 ATTRIBUTES = {
     "sampling_strategy": "sampling_strategy_",
     "classes": "classes_",
@@ -29,7 +38,7 @@ ATTRIBUTES = {
 
 def read_version_1(content: dict[str, Any]) -> dict[str, Any]:
     kind = content["sampler"]
-    parameters, backbone, codec, fitted = (
+    parameters, backbone, (codec, donors), fitted = (
         from_plain(content[name], JOINERS | {"record": _join_record})
         for name in ("parameters", "backbone", "codec", "fitted")
     )
@@ -40,6 +49,7 @@ def read_version_1(content: dict[str, Any]) -> dict[str, Any]:
     least_rows = 1 if weights.is_image else 256
     model = {
         "synthesizer": _synthesizer(kind, weights, fitted),
+        "guard": _guard(codec, donors),
         "codec": codec,
         "container": fitted.get("container", RECORDS["container"]()),
         "labels": fitted["labels"],
@@ -49,20 +59,37 @@ def read_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "n_draws": fitted.get("n_draws", 0),
     }
     attributes = {name: fitted[key] for key, name in ATTRIBUTES.items() if key in fitted}
+    if kind not in ("HexaGANImputer", "HexaGANClassifier"):
+        attributes["rules_"] = []
     return {"sampler": kind, "parameters": parameters, "attributes": attributes, "model": model}
 
 
 def _join_record(name: str, fields: dict[str, Any]) -> Any:
     if name == "table codec":
-        fields["donor_cells"], fields["identifiers"] = fields.pop("donor_codes"), {}
+        donors = fields.pop("donor_classes"), fields.pop("donor_codes")
+        return RECORDS[name](**fields, identifiers={}), donors
     if name == "image codec":
         low, high = float(fields["low"].min()), float(fields["high"].max())
         fields["scale"] = PixelScale(low, high, (high - low) / 2, 0.0, np.inf)
+        return RECORDS[name](**fields, is_signal=False), None
     return RECORDS[name](**fields)
 
 
+def _guard(codec: Any, donors: Any) -> Any:
+    """No rules and no class check. A table's donors were any rows of the class."""
+    checks = []
+    if donors is not None:
+        labels, cells = donors
+        whole = tuple(j for j in cells if j not in codec.learned)
+        gaps = tuple(j for j in cells if j in codec.learned)
+        matrix = np.array([cells[j] for j in whole + gaps], np.int32).reshape(-1, len(labels)).T
+        checks = [part("RandomDonors", whole=whole, gaps=gaps, cells=matrix, labels=labels)]
+    return part("Guard", checks=checks, real=np.empty(0), real_labels=np.empty(0, int), n_tries=1)
+
+
 def part(kind: str, tensors: dict[str, Tensor] | None = None, **settings: Any) -> Any:
-    return build_part(kind, settings, tensors or {})
+    no_limits = {"kept_by_class": torch.empty(0)} if kind in ADJUSTABLE else {}
+    return build_part(kind, settings, no_limits | (tensors or {}))
 
 
 @dataclass(frozen=True)

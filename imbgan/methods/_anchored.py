@@ -8,8 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import ImageLayout, TableLayout, for_layout
+from ..data import ImageLayout, SignalLayout, TableLayout, for_layout
 from ..nn import (
+    KNOB_OF_MOVE,
+    MOVE_KNOBS,
     SMALL_MOVE,
     Backbone,
     RandomSource,
@@ -19,6 +21,7 @@ from ..nn import (
     real_loss,
     resample,
     shift_within_pixel,
+    small_move,
     smooth_field,
 )
 from ..samplers import VaryingSampler
@@ -45,12 +48,18 @@ class ImageAugmenter(Augmenter):
     bend_side: int = 6
     light_side: int = 4
     speed: float = 20  # lets Adam cross a spread's whole range within a few hundred steps
+    knobs = (*MOVE_KNOBS, "bend", "focus", "colour", "brightness")
 
     @classmethod
     def of(cls, backbone: Backbone, layout: ImageLayout) -> Augmenter:
-        return cls(layout.channels, backbone.output_moves)
+        return cls(
+            layout.channels,
+            backbone.output_moves,
+            tuple(2.5 * limit for limit in small_move(layout)),
+        )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         groups = [
             list(self.max_move),
             [self.max_bend] * 2 * self.bend_side**2,
@@ -62,36 +71,55 @@ class ImageAugmenter(Augmenter):
         limits = torch.tensor([limit for group in groups for limit in group], dtype=torch.float32)
         self.limits = nn.Buffer(limits, persistent=False)
         self.spreads = nn.Parameter(torch.full_like(limits, -0.5 / self.speed))
+        bend, focus, colour, brightness = range(len(MOVE_KNOBS), len(self.knobs))
+        tones = [focus, colour, brightness, brightness, brightness]
+        self.knob_of_change = [*KNOB_OF_MOVE, *[bend] * self.sizes[1], *tones]
+        self.knob_of_change += [colour] * self.sizes[3] + [brightness] * self.sizes[4]
 
-    def forward(
-        self, images: Tensor, random: RandomSource, strength: float = 1.0, sharp: bool = False
-    ) -> Tensor:
+    def forward(self, images: Tensor, random: RandomSource, kept: Tensor | None = None) -> Tensor:
         # A triangular draw favours small changes, and is bounded.
         draws = random.signed(2, len(images), len(self.limits)).mean(0)
         changes = draws * self.limits * (self.speed * self.spreads).sigmoid()
+        strength, size = 1.0, images.shape[2:]
+        if kept is not None:
+            changes, strength = changes * kept[:, self.knob_of_change], self.strength
         move, bend, tones, tint, light = changes.split(self.sizes, 1)
-        size = images.shape[2:]
         grid = affine_grid(move * strength, *size)
         grid = grid + smooth_field(bend * strength, self.bend_side, size).permute(0, 2, 3, 1)
-        light = tint[..., None, None] + smooth_field(light, self.light_side, size)
-        return _retouch(resample(images, grid, sharp), tones, light)
+        moved = resample(images, grid, sharp=kept is not None)
+        return self.retouch(
+            moved, tones, tint[..., None, None], smooth_field(light, self.light_side, size)
+        )
 
-    def sample(self, rows: Tensor, random: RandomSource) -> Tensor:
-        return self(rows, random, self.strength, sharp=True)
+    def retouch(self, images: Tensor, tones: Tensor, tint: Tensor, light: Tensor) -> Tensor:
+        focus, saturation, contrast, gamma, gain = tones[..., None, None, None].unbind(1)
+        level = (images + 1) / 2
+        level = level.lerp(F.avg_pool2d(level, 3, 1, 1, count_include_pad=False), focus)
+        level = level.lerp(level.mean(1, keepdim=True), saturation)
+        level = level.lerp(level.mean((1, 2, 3), keepdim=True), contrast / 2).clamp(0, 1)
+        # A gamma-like curve whose slope stays finite at black.
+        level = level / (level + (1 - level) * gamma.exp())
+        return clip(level * (gain + (tint + light)).exp() * 2 - 1)
+
+    def sample(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
+        return self(rows, random, self.kept_for(labels))
 
     def pass_through(self, rows: Tensor, random: RandomSource) -> Tensor:
         return shift_within_pixel(rows, random)
 
 
-def _retouch(images: Tensor, tones: Tensor, light: Tensor) -> Tensor:
-    focus, saturation, contrast, gamma, gain = tones[..., None, None, None].unbind(1)
-    level = (images + 1) / 2
-    level = level.lerp(F.avg_pool2d(level, 3, 1, 1, count_include_pad=False), focus)
-    level = level.lerp(level.mean(1, keepdim=True), saturation)
-    level = level.lerp(level.mean((1, 2, 3), keepdim=True), contrast / 2).clamp(0, 1)
-    # A gamma-like curve whose slope stays finite at black.
-    level = level / (level + (1 - level) * gamma.exp())
-    return clip(level * (gain + light).exp() * 2 - 1)
+class SignalAugmenter(ImageAugmenter):
+    """Shifts, stretches and warps time, and scales each channel about its own mean."""
+
+    def retouch(self, images: Tensor, tones: Tensor, tint: Tensor, light: Tensor) -> Tensor:
+        focus, _, size, _, offset = tones[..., None, None, None].unbind(1)
+        smooth = F.avg_pool2d(images, (1, 3), 1, (0, 1), count_include_pad=False)
+        mean, spread = (
+            images.mean(3, keepdim=True),
+            images.detach().std(3, correction=0, keepdim=True),
+        )
+        swing = (images.lerp(smooth, focus) - mean) * (size / 2 + tint + light).exp()
+        return clip(mean + swing + offset * spread / 2)
 
 
 @dataclass(frozen=True)
@@ -108,11 +136,12 @@ class AnchoredGAN(MFCGAN):
     """MFC-GAN keeps variants real and in their class; a pair critic makes them differ."""
 
     augmenters: ClassVar[Mapping[type, Any]] = {
+        SignalLayout: SignalAugmenter,
         ImageLayout: ImageAugmenter,
         TableLayout: TableAugmenter,
     }
     defaults: ClassVar[Mapping[type, Settings]] = {
-        **MFCGAN.defaults,
+        TableLayout: Settings(n_steps=200, batch_size=128, class_balance=1.0),
         ImageLayout: Settings(n_steps=400, batch_size=32, class_balance=0.0),
     }
     plain_defaults: ClassVar[Mapping[type, Settings]] = {}

@@ -84,7 +84,7 @@ class BAGAN(GAN):
     def untrained(self) -> Synthesizer:
         """With no autoencoder, the Gaussians are over the rows themselves."""
         start = conditional_source(self.backbone, self.layout, self.n_classes).untrained()
-        return Synthesizer(start, output_moves(self.backbone))
+        return Synthesizer(start, output_moves(self.backbone, self.layout))
 
     def prepare(self, data: ClassRows, random: RandomSource) -> None:
         self._fit_latents(data)

@@ -66,6 +66,9 @@ class ClassHeadGAN(GAN):
         labels = batch.labels[: batch.n_labelled]
         return StepInputs(self.augment(real, random), self.augment(fake, random), labels)
 
+    def realness(self, rows: Tensor, label: int) -> Tensor:
+        return self.discriminator(rows)[:, 0]
+
     def discriminator_loss(self, inputs: StepInputs) -> Tensor:
         real = self.watched(inputs.real)
         on_real, on_fake = self.discriminator(torch.cat([real, inputs.fake.detach()])).chunk(2)

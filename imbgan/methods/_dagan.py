@@ -10,6 +10,8 @@ from torch.nn import functional as F
 
 from ..data import ImageLayout, TableLayout, for_layout
 from ..nn import (
+    KNOB_OF_MOVE,
+    MOVE_KNOBS,
     SMALL_MOVE,
     ConvDecoder,
     ConvEncoder,
@@ -21,6 +23,7 @@ from ..nn import (
     draw_move,
     resample,
     shift_within_pixel,
+    small_move,
     smooth_field,
     unit_gradient_penalty,
 )
@@ -57,25 +60,29 @@ class BoundedUNetAugmenter(UNetAugmenter):
     max_bend: float = 0.1
     max_retouch: float = 0.2  # of the contrast around a pixel
     bend_side: int = 6
+    knobs = (*MOVE_KNOBS, "bend", "retouch")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.bender = Linear(self.encoder.n_out, 2 * self.bend_side**2, gain=0.5)
 
-    def forward(
-        self, images: Tensor, random: RandomSource, strength: float = 0.0, sharp: bool = False
-    ) -> Tensor:
+    def forward(self, images: Tensor, random: RandomSource, kept: Tensor | None = None) -> Tensor:
         drawn, latents, z = self.draw(images, random)
         drawn = drawn * random.signed(len(z), 1, 1, 1)
         edges = F.max_pool2d(images, 3, 1, 1) + F.max_pool2d(-images, 3, 1, 1)
         knots = self.bender(z * latents.sigmoid()).tanh() * random.signed(len(z), 1).sign()
         # Bending and moving in one pass keeps thin lines whole.
-        size = images.shape[2:]
-        grid = affine_grid(draw_move(len(z), strength, self.move_limits, random), *size)
+        size, is_sample = images.shape[2:], kept is not None
+        move = draw_move(len(z), self.strength * is_sample, self.move_limits, random)
+        if kept is not None:
+            move, knots = move * kept[:, KNOB_OF_MOVE], knots * kept[:, -2, None]
+            drawn = drawn * kept[:, -1, None, None, None]
+        grid = affine_grid(move, *size)
         grid = grid + smooth_field(self.max_bend * knots, self.bend_side, size).permute(0, 2, 3, 1)
-        return clip(resample(images + self.max_retouch * edges * drawn, grid, sharp))
+        return clip(resample(images + self.max_retouch * edges * drawn, grid, is_sample))
 
-    def sample(self, rows: Tensor, random: RandomSource) -> Tensor:
-        return self(rows, random, self.strength, sharp=True)
+    def sample(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
+        return self(rows, random, self.kept_for(labels))
 
     def pass_through(self, rows: Tensor, random: RandomSource) -> Tensor:
         return shift_within_pixel(rows, random)
@@ -84,7 +91,7 @@ class BoundedUNetAugmenter(UNetAugmenter):
 def _for_images(backbone: Any, layout: ImageLayout, n_latents: int = 128) -> Augmenter:
     halves = backbone.encoder(layout, n_latents), backbone.decoder(layout, 2 * n_latents)
     if backbone.gaussian_start:
-        return BoundedUNetAugmenter(*halves, backbone.output_moves)
+        return BoundedUNetAugmenter(*halves, backbone.output_moves, small_move(layout))
     return UNetAugmenter(*halves)
 
 
@@ -107,7 +114,7 @@ class DAGAN(GAN):
     """Labels only form the pairs. Neither network sees one."""
 
     defaults: ClassVar[Mapping[type, Settings]] = {
-        **GAN.defaults,
+        TableLayout: Settings(n_steps=200, batch_size=128, class_balance=1.0),
         ImageLayout: Settings(n_steps=400, batch_size=32, class_balance=0.0),
     }
     plain_defaults: ClassVar[Mapping[type, Settings]] = {
@@ -124,7 +131,7 @@ class DAGAN(GAN):
         return Anchors(RealRows(), for_layout(builders, self.layout)(self.backbone, self.layout))
 
     def output_steps(self) -> list[Step]:
-        return [] if self.backbone.gaussian_start else output_moves(self.backbone)
+        return [] if self.backbone.gaussian_start else output_moves(self.backbone, self.layout)
 
     def build_critics(self) -> None:
         self.critic = self.backbone.encoder(self.layout, 1, n_rows=2)

@@ -1,6 +1,7 @@
 """Per-class DCGAN: a separate unconditional GAN for each class that needs rows."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 
 import torch
@@ -9,9 +10,9 @@ from torch import Tensor, nn
 from ..data import ClassRows
 from ..nn import RandomSource, fake_loss, real_loss
 from ..samplers import GANSampler
-from ..synthesis import Source, Step, Synthesizer, conditional_source
+from ..synthesis import Critic, Source, conditional_source
 from ..training import Batch, Batches, Settings, Update
-from ._gan import GAN, output_moves
+from ._gan import GAN
 
 StepInputs = Sequence[tuple[Tensor, Tensor]]  # each class's real rows and fakes
 
@@ -37,6 +38,19 @@ class PerClass(Source):
     def sample(self, labels: Tensor, random: RandomSource) -> Tensor:
         return self._gather([source.sample for source in self.sources], labels, random)
 
+    def oversample(self, labels: Tensor, random: RandomSource) -> Tensor:
+        return self._gather([source.oversample for source in self.sources], labels, random)
+
+    def needs_held_out_rows(self) -> bool:
+        return any(source.needs_held_out_rows() for source in self.sources)
+
+    def refine(self, critic: Critic, held_out: ClassRows, random: RandomSource) -> None:
+        def own_critic(label: int, rows: Tensor, _: int) -> Tensor:
+            return critic(rows, label)
+
+        for label, source in zip(self.classes, self.sources, strict=True):
+            source.refine(functools.partial(own_critic, label), held_out.only([label]), random)
+
     def _gather(self, draws: Sequence[Callable], labels: Tensor, random: RandomSource) -> Tensor:
         rows = random.empty(len(labels), *self.shape)
         for label, draw in zip(self.classes, draws, strict=True):
@@ -57,18 +71,12 @@ class DCGAN(GAN):
     def default_settings(self) -> Settings:
         # A GAN with one class to learn needs a third of a conditional one's steps.
         settings = super().default_settings()
-        return dataclasses.replace(settings, n_steps=max(200, settings.n_steps // 3))
+        n_steps = settings.n_steps
+        return dataclasses.replace(settings, n_steps=max(min(200, n_steps), n_steps // 3))
 
     def build_source(self) -> PerClass:
-        backbone, layout = self.backbone, self.layout
-        sources = [
-            Synthesizer(conditional_source(backbone, layout, 1), output_moves(backbone))
-            for _ in self.problem.wanted
-        ]
-        return PerClass(self.problem.wanted, sources, layout.shape)
-
-    def output_steps(self) -> list[Step]:
-        return []
+        sources = [conditional_source(self.backbone, self.layout, 1) for _ in self.problem.wanted]
+        return PerClass(self.problem.wanted, sources, self.layout.shape)
 
     def build_critics(self) -> None:
         critics = (self.backbone.encoder(self.layout, 1) for _ in self.problem.wanted)
@@ -90,6 +98,9 @@ class DCGAN(GAN):
             fake = source(torch.zeros_like(own.labels), random)
             inputs.append((self.augment(own.rows, random), self.augment(fake, random)))
         return inputs
+
+    def realness(self, rows: Tensor, label: int) -> Tensor:
+        return self.discriminators[self.problem.wanted.index(label)](rows)[:, 0]
 
     def discriminator_loss(self, inputs: StepInputs) -> Tensor:
         losses = []

@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 from torch import Tensor
 
-from ..data import ImageLayout, TableLayout, for_layout
-from ..nn import SMALL_MOVE, Backbone, RandomSource, gradient_penalty, random_move
+from ..data import ClassRows, ImageLayout, Layout, TableLayout, for_layout
+from ..nn import Backbone, RandomSource, gradient_penalty, random_move, small_move
 from ..synthesis import Move, Source, Step, Synthesizer
 from ..training import Batch, Batches, Method, Problem, Settings, Stage, Update
 from ._symmetry import SymmetryJudge, mirror_steps
 
 
-def output_moves(backbone: Backbone) -> list[Step]:
-    return [Move(backbone.output_moves)] if backbone.output_moves else []
+def output_moves(backbone: Backbone, layout: Layout) -> list[Step]:
+    return [Move(backbone.output_moves, limits=small_move(layout))] if backbone.output_moves else []
 
 
 class GAN(Method):
@@ -23,7 +23,7 @@ class GAN(Method):
     defaults: ClassVar[Mapping[type, Settings]] = {
         # Natural batches let the common classes teach, and keep rare images from being memorised.
         ImageLayout: Settings(n_steps=600, batch_size=32, class_balance=0.0),
-        TableLayout: Settings(n_steps=200, batch_size=128, class_balance=1.0),
+        TableLayout: Settings(n_steps=100, batch_size=128, class_balance=1.0),
     }
     plain_defaults: ClassVar[Mapping[type, Settings]] = {
         ImageLayout: Settings(n_steps=2500, batch_size=32, class_balance=1.0),
@@ -46,7 +46,7 @@ class GAN(Method):
     def build_source(self) -> Source: ...
 
     def output_steps(self) -> list[Step]:
-        return output_moves(self.backbone)
+        return output_moves(self.backbone, self.layout)
 
     @abstractmethod
     def build_critics(self) -> None: ...
@@ -61,10 +61,22 @@ class GAN(Method):
         symmetry = self.judge.stages(n_steps) if self.judge else []
         return [*symmetry, Stage("adversarial", n_steps, self.inputs, self.updates())]
 
+    def realness(self, rows: Tensor, label: int) -> Tensor:
+        """The critic's score for rows of one class. Only a source that holds out rows asks."""
+        raise NotImplementedError
+
+    def rows_to_train_on(self, data: ClassRows) -> ClassRows:
+        return data.hold_out()[0] if self.synthesizer.source.needs_held_out_rows() else data
+
+    def finalize(self, averaged: Synthesizer, data: ClassRows, random: RandomSource) -> None:
+        if averaged.source.needs_held_out_rows():
+            averaged.source.refine(self.realness, data.hold_out()[1], random)
+        super().finalize(averaged, data, random)
+
     def augment(self, rows: Tensor, random: RandomSource) -> Tensor:
         """Change what a critic is about to see."""
         strength = self.backbone.augmentation
-        return random_move(rows, strength, SMALL_MOVE, random) if strength else rows
+        return random_move(rows, strength, small_move(self.layout), random) if strength else rows
 
     def watched(self, real: Tensor) -> Tensor:
         """Mark the real rows at which ``penalty`` takes a gradient."""

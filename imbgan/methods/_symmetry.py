@@ -6,14 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import ClassRows, Layout
+from ..data import ClassRows, Layout, SignalLayout
 from ..nn import Backbone, RandomSource
 from ..synthesis import Mirror
 from ..training import Batch, Batches, Stage, Update
 
 
 def mirror_steps(backbone: Backbone, layout: Any) -> list[Mirror]:
-    return [Mirror(2 + (layout.height == layout.width))] if backbone.learn_mirroring else []
+    if not backbone.learn_mirroring or isinstance(layout, SignalLayout):
+        return []
+    return [Mirror(2 + (layout.height == layout.width))]
 
 
 class SymmetryJudge(nn.Module):

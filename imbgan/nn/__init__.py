@@ -8,17 +8,22 @@ from ._mlp import MLP, MLPBackbone, OneHot
 from ._part import Part, fitted, load_tensors
 from ._random import RandomSource
 from ._warps import (
+    KNOB_OF_MOVE,
+    MOVE_KNOBS,
     SMALL_MOVE,
     affine_grid,
     draw_move,
     random_move,
     resample,
     shift_within_pixel,
+    small_move,
     smooth_field,
 )
 
 __all__ = [
+    "KNOB_OF_MOVE",
     "MLP",
+    "MOVE_KNOBS",
     "NEAR_ZERO",
     "SMALL_MOVE",
     "Backbone",
@@ -45,6 +50,7 @@ __all__ = [
     "real_loss",
     "resample",
     "shift_within_pixel",
+    "small_move",
     "smooth_field",
     "straight_through",
     "unit_gradient_penalty",

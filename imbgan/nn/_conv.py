@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .._parameters import AUTO, BOOLEAN, CHANNEL_AXIS, COUNT, IMAGE_SHAPE, NOT_NEGATIVE, Rule
-from ..data import ImageLayout
+from ..data import ImageLayout, SignalLayout
 from ._backbone import Backbone
 from ._layers import Down, Linear, Up, label_vector
 from ._part import Part
@@ -26,6 +26,7 @@ class Pyramid(Part):
 
     def __post_init__(self) -> None:
         first = math.ceil(max(self.layout.shape[1:]) / self.working_side)
+        self.is_flat = isinstance(self.layout, SignalLayout)
         self.strides = (first, 2, 2)
         self.channels = (self.layout.channels, self.width, 2 * self.width, 4 * self.width)
         self.sizes = [(self.layout.height, self.layout.width)]
@@ -48,7 +49,7 @@ class ConvEncoder(Part):
         levels = zip(
             [self.n_images * first, *channels], channels, self.pyramid.strides, strict=False
         )
-        self.layers = [Down(*level) for level in levels]
+        self.layers = [Down(*level, is_flat=self.pyramid.is_flat) for level in levels]
         self.head = Linear(self.pyramid.n_coarsest, self.n_out)
 
     def features(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
@@ -70,7 +71,13 @@ class ConvDecoder(Part):
         channels = self.pyramid.channels
         self.stem = Linear(self.n_in, self.pyramid.n_coarsest)
         self.layers = [
-            Up(channels[i + 1], channels[i], stride, 1.0 if i else self.last_gain)
+            Up(
+                channels[i + 1],
+                channels[i],
+                stride,
+                1.0 if i else self.last_gain,
+                self.pyramid.is_flat,
+            )
             for i, stride in enumerate(self.pyramid.strides)
         ]
 
@@ -97,7 +104,7 @@ class ImageGenerator(Part):
 
 
 class ConvBackbone(Backbone):
-    """Networks for images.
+    """Networks for images and signals.
 
     Parameters
     ----------
@@ -105,9 +112,9 @@ class ConvBackbone(Backbone):
         Channels of the first convolution; the next two have twice and four times as many.
     image_shape : tuple of int, default=None
         For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
-    channel_axis : {"auto", 1, -1}, default="auto"
-        Where the channels are in ``X``. ``"auto"`` takes whichever of the two axes has at most
-        four entries, and raises if both or neither do.
+    channel_axis : {"auto", 1, -1, None}, default="auto"
+        Where the channels are in ``X``. For ``X`` of three dimensions, 1 or -1 means signals, and
+        ``None`` grey images. ``"auto"`` goes by the shape and the values, and raises if in doubt.
     gaussian_start : bool, default=True
         Shape the generator's noise by each class's mean and covariance, and learn a correction.
         ``False`` gives the papers' plain generator, which needs many more steps. The methods page
@@ -118,7 +125,7 @@ class ConvBackbone(Backbone):
         HexaGAN do not use them.
     output_moves : float, default=1.0
         Scales the moves of generated images: random ones, on average a little larger than those
-        above, or the anchored GAN's learned ones. Use 0 if exact position carries the class.
+        above, or the anchored GAN's learned ones.
     learn_mirroring : bool, default=True
         Spend 200 steps on finding which reflections leave the images as plausible as they were,
         and apply those to generated images. HexaGAN, and fits of under 200 steps, skip this.
@@ -143,7 +150,7 @@ class ConvBackbone(Backbone):
         *,
         width: int = 16,
         image_shape: tuple[int, ...] | None = None,
-        channel_axis: int | str = "auto",
+        channel_axis: int | str | None = "auto",
         gaussian_start: bool = True,
         augmentation: float = 1.0,
         output_moves: float = 1.0,

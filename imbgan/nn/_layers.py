@@ -43,20 +43,29 @@ class Linear(Seeded, nn.Linear):
 class Down(Seeded, nn.Conv2d):
     """A convolution that divides each side by ``stride``, rounding up."""
 
-    def __init__(self, n_in: int, n_out: int, stride: int, gain: float = 1.0) -> None:
+    def __init__(
+        self, n_in: int, n_out: int, stride: int, gain: float = 1.0, is_flat: bool = False
+    ) -> None:
         size = max(3, stride + 1 + stride % 2)  # odd, and larger than the stride
-        super().__init__(n_in, n_out, size, stride, padding=size // 2, dtype=torch.float32)
-        self.gain, self.fan_in = gain, n_in * size**2
+        kernel = (1 if is_flat else size, size)
+        super().__init__(
+            n_in, n_out, kernel, stride, (kernel[0] // 2, size // 2), dtype=torch.float32
+        )
+        self.gain, self.fan_in = gain, n_in * math.prod(kernel)
 
 
 class Up(Seeded, nn.ConvTranspose2d):
     """A transposed convolution that multiplies each side by at least ``stride``."""
 
-    def __init__(self, n_in: int, n_out: int, stride: int, gain: float = 1.0) -> None:
+    def __init__(
+        self, n_in: int, n_out: int, stride: int, gain: float = 1.0, is_flat: bool = False
+    ) -> None:
         # A kernel of twice the stride overlaps evenly, which avoids a chequerboard.
         size = 2 * stride if stride > 1 else 3
-        super().__init__(n_in, n_out, size, stride, (size - stride) // 2, dtype=torch.float32)
-        self.gain, self.fan_in = gain, n_in * (size / stride) ** 2
+        margin = (size - stride) // 2
+        kernel, padding = ((1, size), (0, margin)) if is_flat else ((size, size), (margin, margin))
+        super().__init__(n_in, n_out, kernel, stride, padding, dtype=torch.float32)
+        self.gain, self.fan_in = gain, n_in * (size / stride) ** (1 if is_flat else 2)
 
 
 def label_vector(labels: Tensor, n_classes: int) -> Tensor:

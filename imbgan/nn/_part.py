@@ -27,6 +27,9 @@ class Part(nn.Module):
         if known.__module__ != cls.__module__ and known.__module__.startswith("imbgan."):
             raise TypeError(f"Saved files already use the name {cls.__name__}. Choose another.")
         Part.kinds[cls.__name__] = dataclasses.dataclass(eq=False, repr=False)(cls)
+        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+            if field.default is None and field.name in vars(cls):
+                delattr(cls, field.name)  # it would hide a part that is set later
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         part = super().__new__(cls)

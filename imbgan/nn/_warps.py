@@ -6,10 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..data import Layout, SignalLayout, for_layout
 from ._random import RandomSource
 
 # Rotation, log scale in x and y, shear, and shift in x and y (in half-sides).
 SMALL_MOVE = (0.25, 0.15, 0.15, 0.2, 0.14, 0.14)
+SMALL_MOVE_IN_TIME = (0.0, 0.15, 0.0, 0.0, 0.14, 0.0)
+MOVE_KNOBS, KNOB_OF_MOVE = ("turn", "move across", "move up and down"), [0, 1, 2, 0, 1, 2]
+
+
+def small_move(layout: Layout) -> tuple[float, ...]:
+    return for_layout({SignalLayout: SMALL_MOVE_IN_TIME, object: SMALL_MOVE}, layout)
 
 
 def affine_grid(move: Tensor, height: int, width: int) -> Tensor:

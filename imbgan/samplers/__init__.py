@@ -3,6 +3,7 @@
 from ._base import UNLABELED, GANSampler
 from ._estimator import GANEstimator
 from ._flat import FlatSampler
+from ._guarding import fit_judge
 from ._health import GeneratorWarning, SmallClassWarning, warn_of_small_classes
 from ._multilabel import MultilabelSampler
 from ._varying import VaryingSampler
@@ -18,5 +19,6 @@ __all__ = [
     "SmallClassWarning",
     "TextAugmentSampler",
     "VaryingSampler",
+    "fit_judge",
     "warn_of_small_classes",
 ]

@@ -16,17 +16,21 @@ from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
 from ..data import (
     Inputs,
-    Rows,
     bytes_per_row,
     for_layout,
     is_missing,
     read_inputs,
-    take,
 )
 from ..nn import Backbone
+from ..synthesis import KeepRules
 from ..training import Callback, Method
+from ._adding import Added, Adder
 from ._estimator import GANEstimator
+from ._guarding import guard
 from ._health import warn_of_small_classes
+from ._job import Job
+from ._model import Model
+from ._own_rules import RULES, OwnRules
 
 UNLABELED = rules.Rule("a single value", lambda value: np.isscalar(value) or is_missing(value))
 
@@ -62,6 +66,10 @@ class GANSampler(GANEstimator, BaseOverSampler):
         Share of the added rows that are exact copies of real ones. They stop a classifier from
         learning the look of generated data in place of the class. ``"auto"`` grows with the
         class's size.
+    rules : "auto", None, function or list of functions, default="auto"
+        ``"auto"`` finds the rules between a table's columns that every real row keeps, and keeps
+        them in every added row. A function adds a rule of your own: it gets rows like ``X``, and
+        returns one bool for each, True if the row is allowed. ``None`` keeps no rules.
     max_output_gb : float, default=8
         A request whose output would be larger is refused before training.
     device : "auto", str or torch.device, default="auto"
@@ -91,6 +99,11 @@ class GANSampler(GANEstimator, BaseOverSampler):
         Column names, if ``X`` is a frame whose names are all text.
     history_ : list of dict
         The step, the stage and each network's mean loss, every 25 steps.
+    rules_ : list of str
+        The rules that added rows keep.
+    sample_indices_ : ndarray of int
+        For each row from ``fit_resample``, the row of ``X`` that it is, copies or varies. It is -1
+        for a row that was generated from noise.
     synthetic_mask_ : ndarray of bool
         True at the rows that ``fit_resample`` added, copies included.
     """
@@ -101,6 +114,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
         "unlabeled": UNLABELED,
         "class_balance": rules.AUTO | rules.SHARE,
         "real_fraction": rules.AUTO | rules.SHARE,
+        "rules": RULES,
         "max_output_gb": rules.POSITIVE,
     }
 
@@ -116,6 +130,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
         learning_rate: float | str = "auto",
         class_balance: float | str = "auto",
         real_fraction: float | str = "auto",
+        rules: Any = "auto",
         max_output_gb: float = 8,
         device: torch.device | str = "auto",
         n_threads: int | None = 1,
@@ -141,6 +156,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
         self.unlabeled = unlabeled
         self.class_balance = class_balance
         self.real_fraction = real_fraction
+        self.rules = rules
         self.max_output_gb = max_output_gb
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -169,9 +185,10 @@ class GANSampler(GANEstimator, BaseOverSampler):
         """
         with unchanged_on_failure(self):
             inputs = self._read(X, y)
-            added, class_indices = self._fit_resample(inputs)
-        self.synthetic_mask_ = np.repeat([False, True], [len(inputs.labelled), len(class_indices)])
-        return inputs.extended(added, class_indices)
+            added = self._fit_resample(inputs)
+        self.sample_indices_ = np.concatenate([inputs.labelled, added.sources])
+        self.synthetic_mask_ = np.arange(len(self.sample_indices_)) >= len(inputs.labelled)
+        return inputs.extended(added.parts, added.labels)
 
     def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
         """Generate rows without retraining. None of them is one of ``real_fraction``'s copies.
@@ -202,7 +219,9 @@ class GANSampler(GANEstimator, BaseOverSampler):
         self._check_output_size(sum(sizes), model.row_bytes)
         with private_torch(self.n_threads):
             seed = model.next_seed(random_state)
-            return model.sample(asked.repeat(sizes), seed, self._device_at_hand())
+            return model.sample(
+                asked.repeat(sizes), seed, self._device_at_hand(), OwnRules.read(self.rules)
+            )
 
     def _read(self, X: Any, y: Any) -> Inputs:
         """Check everything that can be checked cheaply."""
@@ -211,39 +230,35 @@ class GANSampler(GANEstimator, BaseOverSampler):
         labels = inputs.labels.classes[inputs.class_indices[inputs.labelled]]
         strategy = check_sampling_strategy(self.sampling_strategy, labels, "over-sampling")
         sizes = rules.check_sizes(strategy, "sampling_strategy")
-        self.__dict__.pop("synthetic_mask_", None)
+        for name in ("synthetic_mask_", "sample_indices_"):
+            self.__dict__.pop(name, None)
+        self.rules_ = OwnRules.read(self.rules).names()
         self.classes_ = inputs.labels.classes
         self.sampling_strategy_ = dict(zip(strategy, sizes, strict=True))
         return inputs
 
-    def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
-        """Return the rows to add, in pieces, and their class indices."""
+    def _train(self, job: Job) -> Model:
+        model, own = super()._train(job), OwnRules.read(self.rules)
+        with private_torch(self.n_threads):
+            guard(model, job, own.finds_rules, bool(own.functions))
+        found = [check.rules.rules for check in model.guard.checks if isinstance(check, KeepRules)]
+        self.rules_ = [*(rule.text for rules in found for rule in rules), *own.names()]
+        return model
+
+    def _fit_resample(self, inputs: Inputs) -> Added:
         n_rows = len(inputs.labelled) + sum(self.sampling_strategy_.values())
         self._check_output_size(n_rows, bytes_per_row(inputs.X))
         n_added = np.array([self.sampling_strategy_.get(label, 0) for label in self.classes_])
-        job = self._plan(inputs, np.flatnonzero(n_added).tolist())
+        job, own = self._plan(inputs, np.flatnonzero(n_added).tolist()), OwnRules.read(self.rules)
         if not n_added.any():
-            return [], inputs.class_indices[:0]
+            return Added([], inputs.class_indices[:0], inputs.labelled[:0])
         warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
+        is_allowed = own.allow(own.functions and inputs.container.wrap(inputs.X), len(inputs.X))
         model = self._train(job)
         n_copies = (n_added * self._real_fractions(job.method, inputs.counts)).astype(int)
-        rng = np.random.default_rng(model.seed)
-        # Cycling through a shuffle copies every real row about equally often.
-        copied = np.concatenate(
-            [
-                np.resize(
-                    rng.permutation(np.flatnonzero(inputs.class_indices == class_index)),
-                    n_copies[class_index],
-                )
-                for class_index in np.flatnonzero(n_added)
-            ]
-        )
-        class_indices = np.arange(len(n_added)).repeat(n_added - n_copies)
         with private_torch(self.n_threads):
-            generated = model.generate(class_indices, rules.resolve_seed(rng), job.device, inputs)
-        return [*generated, take(inputs.X, copied)], np.concatenate(
-            [class_indices, inputs.class_indices[copied]]
-        )
+            adder = Adder(model, job, own, is_allowed)
+            return adder.add(n_added, n_copies, are_exact=self.real_fraction != "auto")
 
     def _real_fractions(
         self, method: Method, counts: np.ndarray, most: float = 0.9, ample_rows: int = 1000
@@ -263,5 +278,5 @@ class GANSampler(GANEstimator, BaseOverSampler):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = tags.sampler_tags.sample_indices = True
         return tags

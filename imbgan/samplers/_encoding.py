@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..data import Codec, Encoded, ImageCodec, Inputs, Rows, TableCodec
+from ..data import Codec, Encoded, ImageCodec, Inputs, Rows, Table, TableCodec
 from ..nn import Backbone, ConvBackbone, MLPBackbone
 
 
@@ -10,15 +10,19 @@ def default_backbone(rows: Rows) -> Backbone:
     return MLPBackbone() if len(rows.shape) == 2 else ConvBackbone()
 
 
-def encode(inputs: Inputs, backbone: Any, categorical_features: Any) -> tuple[Codec, Encoded]:
+def encode(
+    inputs: Inputs, backbone: Any, categorical_features: Any
+) -> tuple[Codec, Encoded, Table | None]:
     rows = inputs.X
     if isinstance(backbone, MLPBackbone):
         if len(rows.shape) != 2:
             raise ValueError(
                 f"MLPBackbone is for tables, but X has shape {rows.shape}. Use ConvBackbone."
             )
-        return TableCodec.fit_encode(rows, inputs.class_indices, categorical_features)
+        columns = TableCodec.fit(table := Table.read(rows, categorical_features))
+        return columns, columns.encode(table, inputs.class_indices), table
     if not isinstance(categorical_features, str) and len(categorical_features):
         raise ValueError("categorical_features is for tables, but X holds images.")
     codec = ImageCodec.fit(rows, backbone.image_shape, backbone.channel_axis)
-    return codec, codec.encode(rows)
+    codec = codec.without_extremes(rows, inputs.class_indices)
+    return codec, codec.encode(rows), None

@@ -109,7 +109,7 @@ class GANEstimator(BaseEstimator):
         given = self.backbone
         backbone = clone(given) if isinstance(given, Backbone) else default_backbone(inputs.X)
         with private_torch(self.n_threads):
-            codec, encoded = encode(inputs, backbone, self.categorical_features)
+            codec, encoded, table = encode(inputs, backbone, self.categorical_features)
             problem = Problem(backbone, codec.layout, len(inputs.counts), tuple(wanted))
             method = self.method.of(problem)
         self._warn_of_unused_options(method)
@@ -122,6 +122,7 @@ class GANEstimator(BaseEstimator):
             inputs=inputs,
             codec=codec,
             encoded=encoded,
+            table=table,
             device=rules.resolve_device(self.device),
             seed=rules.resolve_seed(self.random_state),
             is_seeded=self.random_state is not None,

@@ -9,6 +9,7 @@ import numpy as np
 from ..io import read_saved, write_saved
 from ..nn import Backbone, ConvBackbone, MLPBackbone
 from ._model import Model
+from ._own_rules import describe_for_file
 
 BACKBONES = {"MLPBackbone": MLPBackbone, "ConvBackbone": ConvBackbone}
 
@@ -61,6 +62,8 @@ def _describe_parameters(estimator: Any) -> dict[str, Any]:
             "kind": type(backbone).__name__,
             "parameters": backbone.get_params(),
         }
+    if "rules" in parameters:
+        parameters["rules"] = describe_for_file(estimator.rules)
     if callable(parameters.get("sampling_strategy")):
         parameters["sampling_strategy"] = "auto"
     if isinstance(estimator.random_state, np.random.RandomState | np.random.Generator):

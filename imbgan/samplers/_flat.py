@@ -16,6 +16,7 @@ from ..data import (
     Encoded,
     Inputs,
     Rows,
+    Table,
     TableCodec,
     column_names,
     find_declared,
@@ -27,6 +28,7 @@ from ..data import (
     split_columns,
     take,
 )
+from ..synthesis import Guard, RandomDonors
 
 MAX_DENSE_VALUES = 2**26  # larger one-hot tables go to the sampler as sparse matrices
 CHUNK_VALUES = 2**22
@@ -111,7 +113,8 @@ class FlatSampler(BaseOverSampler):
         self, inputs: Inputs, declared: list[int]
     ) -> tuple[list[Rows], np.ndarray]:
         mask = np.isin(np.arange(inputs.X.shape[1]), declared)
-        codec, encoded = TableCodec.fit_encode(inputs.X, inputs.class_indices, mask)
+        codec = TableCodec.fit(table := Table.read(inputs.X, mask))
+        encoded = codec.encode(table, inputs.class_indices)
         size = max(1, CHUNK_VALUES // encoded.row_size)
         if isinstance(self.sampler_, SMOTENC | SMOTEN):  # they take a category as one value
             self._name_categories(
@@ -122,10 +125,14 @@ class FlatSampler(BaseOverSampler):
         else:
             new, class_indices = self._run(_as_matrix(encoded, size), inputs)
         rng = np.random.default_rng(rules.resolve_seed(self.sampler_.random_state))
-        chunks = (slice(start, start + size) for start in range(0, len(class_indices), size))
-        return [
-            codec.decode(_as_tensor(new[c]), class_indices[c], rng, inputs) for c in chunks
-        ], class_indices
+        donors = RandomDonors.fit(table, list(codec.learned), inputs.class_indices)
+        guard = Guard([donors], np.empty(0), np.empty(0))
+        parts = []
+        for start in range(0, len(class_indices), size):
+            drafts = codec.draft(_as_tensor(new[start : start + size]))
+            guard.screen(drafts, labels := class_indices[start : start + size], rng)
+            parts.append(codec.write(drafts, {}, codec.identify(labels, inputs, rng)))
+        return parts, class_indices
 
     def _declared_categories(self, table: Rows) -> list[int]:
         names = column_names(table)

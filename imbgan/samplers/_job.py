@@ -11,10 +11,10 @@ import joblib
 import numpy as np
 import torch
 
-from ..data import ClassRows, Codec, Encoded, Inputs
+from ..data import ClassRows, Codec, Encoded, Inputs, Table
 from ..io import VERSION
 from ..nn import RandomSource, initialize
-from ..synthesis import Synthesizer
+from ..synthesis import RandomDonors, Synthesizer
 from ..training import Callback, Method, Owner, Settings, Training
 from ._health import warn_of_failed_classes
 from ._model import Model
@@ -29,6 +29,7 @@ class Job:
     inputs: Inputs
     codec: Codec
     encoded: Encoded
+    table: Table | None
     device: torch.device
     seed: int
     is_seeded: bool
@@ -86,6 +87,9 @@ class Job:
 
     def _preview(self, synthesizer: Synthesizer, n_rows: int) -> tuple[Any, Any]:
         model = Model.of(synthesizer, self.codec, self.inputs, self.seed)
+        if self.table is not None:
+            learned = list(getattr(self.codec, "learned", ()))
+            model.guard.checks = [RandomDonors.fit(self.table, learned, self.inputs.class_indices)]
         return model.sample(np.array(model.served, dtype=int).repeat(n_rows), 0, self.device)
 
 

@@ -1,6 +1,7 @@
 """A trained synthesizer, with what it needs to write rows in the user's types."""
 
 import copy
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,18 @@ import torch
 from torch import Tensor
 
 from .._parameters import resolve_seed
-from ..data import Codec, Container, Inputs, LabelCodec, Rows, bytes_per_row, concatenate
+from ..data import (
+    Codec,
+    Container,
+    Inputs,
+    LabelCodec,
+    Rows,
+    bytes_per_row,
+    concatenate,
+)
 from ..nn import RandomSource
-from ..synthesis import Synthesizer
+from ..synthesis import ClassCheck, Draw, Guard, Synthesizer
+from ._own_rules import OwnRules
 
 
 @dataclass
@@ -20,6 +30,7 @@ class Model:
     """Every field is saved, under its own name."""
 
     synthesizer: Synthesizer  # on the CPU, so that it loads on any machine
+    guard: Guard
     codec: Codec
     container: Container
     labels: LabelCodec
@@ -33,7 +44,17 @@ class Model:
         fitting = 2**19 // math.prod(codec.layout.shape)
         chunk_rows = min(8192, max(codec.min_chunk_rows, fitting))
         row_bytes = float(bytes_per_row(inputs.X))
-        return cls(synthesizer, codec, inputs.container, inputs.labels, row_bytes, chunk_rows, seed)
+        no_guard = Guard([], np.empty(0), np.empty(0, dtype=int))
+        return cls(
+            synthesizer,
+            no_guard,
+            codec,
+            inputs.container,
+            inputs.labels,
+            row_bytes,
+            chunk_rows,
+            seed,
+        )
 
     @property
     def served(self) -> list[int]:
@@ -58,25 +79,65 @@ class Model:
         return [np.arange(start, min(start + self.chunk_rows, n_rows)) for start in starts]
 
     @torch.no_grad()
+    def draft(self, draw: Draw, labels: np.ndarray, random: RandomSource) -> np.ndarray:
+        return self.codec.draft(checked(draw(torch.tensor(labels, device=random.device), random)))
+
+    def write(self, drafts: np.ndarray, labels: np.ndarray, identifiers: dict[int, Rows]) -> Rows:
+        return self.codec.write(drafts, self.guard.worked_out(drafts, labels), identifiers)
+
     def generate(
-        self, class_indices: np.ndarray, seed: int, device: torch.device, real: Inputs | None = None
+        self,
+        labels: np.ndarray,
+        seed: int,
+        device: torch.device,
+        own: OwnRules | None = None,
+        real: Inputs | None = None,
     ) -> list[Rows]:
-        """Return one generated row for each class index, in chunks."""
+        """Return a row for each class index, in chunks. With ``real``, they are to join those."""
         synthesizer, parts = self.synthesizer_on(device), []
         random, rng = RandomSource(seed, device), np.random.default_rng(seed)
-        for chunk in self.chunks(len(class_indices)):
-            rows = checked(
-                synthesizer.sample(torch.tensor(class_indices[chunk], device=device), random)
-            )
-            parts.append(self.codec.decode(rows, class_indices[chunk], rng, real, chunk[0]))
+        kinds = (
+            [synthesizer.sample] if real is None else [synthesizer.oversample, synthesizer.sample]
+        )
+        test = self.test_of(own, real)
+
+        def draw(kind: Draw, asked: np.ndarray, places: np.ndarray) -> np.ndarray:
+            return self.draft(kind, asked[places], random)
+
+        for chunk in self.chunks(len(labels)):
+            draws = [functools.partial(draw, kind, labels[chunk]) for kind in kinds]
+            drafts, refused = self.guard.redraw(draws, labels[chunk], rng, test)
+            if len(refused):
+                drafts[refused] = self.guard.copies(labels[chunk][refused], rng, test)
+            identifiers = self.codec.identify(labels[chunk], real, rng, chunk[0])
+            parts.append(self.write(drafts, labels[chunk], identifiers))
         return parts
 
-    def sample(self, class_indices: np.ndarray, seed: int, device: torch.device) -> tuple[Any, Any]:
+    def likeliest_classes(self, codec: Codec, rows: Tensor) -> Tensor:
+        """Name the class whose limits suit each row. With no class check, all have the same."""
+        for check in self.guard.checks:
+            if isinstance(check, ClassCheck):
+                return torch.from_numpy(check.judge(codec.draft(rows)).argmax(axis=1)).to(
+                    rows.device
+                )
+        return rows.new_zeros(len(rows), dtype=torch.long)
+
+    def sample(
+        self, labels: np.ndarray, seed: int, device: torch.device, own: OwnRules | None = None
+    ) -> tuple[Any, Any]:
         """Return generated rows and their labels, in the user's containers."""
-        rows = concatenate([self.codec.template, *self.generate(class_indices, seed, device)])
-        return self.container.wrap(rows), self.labels.container.wrap(
-            self.labels.decode(class_indices)
-        )
+        rows = concatenate([self.codec.template, *self.generate(labels, seed, device, own)])
+        return self.container.wrap(rows), self.labels.container.wrap(self.labels.decode(labels))
+
+    def test_of(self, own: OwnRules | None, real: Inputs | None) -> Any:
+        def test(drafts: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            assert own is not None
+            identifiers = self.codec.identify(labels, real, np.random.default_rng(0))
+            return own.allow(
+                self.container.wrap(self.write(drafts, labels, identifiers)), len(drafts)
+            )
+
+        return test if own and own.functions else None
 
 
 def checked(rows: Tensor) -> Tensor:

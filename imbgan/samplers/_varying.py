@@ -42,8 +42,7 @@ class VaryingSampler(GANSampler):
             synthesizer = model.synthesizer_on(random.device)
             for chunk in model.chunks(len(rows) * int(n_variants)):
                 anchors = new.encoded[torch.from_numpy(chunk // n_variants)].to(random.device)
-                no_labels = torch.full((len(chunk),), len(self.classes_), device=random.device)
-                varied = synthesizer.source.augmenter.sample(anchors, random)
-                varied = checked(synthesizer.finish(varied, no_labels, random))
+                labels = model.likeliest_classes(new.codec, anchors)
+                varied = checked(synthesizer.vary(anchors, labels, random))
                 variants.append(new.varied(chunk // n_variants, varied))
         return container.wrap(concatenate(variants))

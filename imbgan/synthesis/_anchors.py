@@ -1,23 +1,27 @@
 """A source that varies real rows."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor
 
 from ..data import ClassRows, Encoded
-from ..nn import Part, RandomSource, fitted
-from ._synthesizer import Source
+from ..nn import RandomSource, fitted
+from ._synthesizer import Adjustable, Source
 
 
-class Augmenter(Part):
+class Augmenter(Adjustable):
     """Makes one variant of each row. A critic sees ``forward``, and users get ``sample``.
 
-    It sees no label, so what the common classes teach it carries over to the rare ones.
+    It learns with no label, so what the common classes teach it carries over to the rare ones.
     """
+
+    knobs: ClassVar[tuple[str, ...]] = ()
 
     def prepare(self, anchors: Encoded) -> None:
         """Take what is needed from the stored rows, before training."""
 
-    def sample(self, rows: Tensor, random: RandomSource) -> Tensor:
+    def sample(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
         return self(rows, random)
 
     def pass_through(self, rows: Tensor, random: RandomSource) -> Tensor:
@@ -67,7 +71,7 @@ class Anchors(Source):
         return self.augmenter(self.rows(labels, random), random)
 
     def sample(self, labels: Tensor, random: RandomSource) -> Tensor:
-        return self.augmenter.sample(self.rows(labels, random), random)
+        return self.augmenter.sample(self.rows(labels, random), labels, random)
 
     def untrained(self) -> Source:
         """An augmenter starts with moderate changes, so it needs no training to be of use."""

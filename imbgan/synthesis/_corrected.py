@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..data import ClassRows, ImageLayout, Layout, TableLayout, for_layout
+from ..data import ClassRows, Layout
 from ..nn import (
     NEAR_ZERO,
     Backbone,
@@ -19,7 +19,7 @@ from ..nn import (
 )
 from ._copula import Copula
 from ._gaussians import GaussianImages
-from ._synthesizer import Source
+from ._synthesizer import Adjustable, Source
 
 
 class FromNoise(Source):
@@ -31,7 +31,7 @@ class FromNoise(Source):
         return self.generator(labels, random)
 
 
-class CorrectedGaussians(Source):
+class CorrectedGaussians(Source, Adjustable):
     """Noise shaped by the class's Gaussian, and a U-Net that learns what to add to it.
 
     The label acts through the Gaussian alone, so what the U-Net learns holds for every class.
@@ -41,6 +41,7 @@ class CorrectedGaussians(Source):
     encoder: ConvEncoder
     decoder: ConvDecoder
     partly_corrected: float = 0.7  # the share of samples that get less than the whole correction
+    knobs = ("correction",)
 
     @classmethod
     def of(cls, backbone: Any, layout: Layout, n_classes: int, n_latents: int = 128) -> Source:
@@ -63,7 +64,9 @@ class CorrectedGaussians(Source):
         start = self.start(labels, random, self.start.spread)
         # Varying its share leaves a classifier no single look to take for the class.
         shares = (random.uniform(len(start), 1, 1, 1) / self.partly_corrected).clamp(max=1)
-        return clip(start + self.correction(start) * shares)
+        return clip(
+            start + self.correction(start) * shares * self.kept_for(labels)[..., None, None]
+        )
 
     def untrained(self) -> Source:
         return self.start
@@ -91,21 +94,19 @@ class CorrectedCopula(Source):
         trust = [size / (size + self.half_trust) for size in data.sizes]
         self.trust = torch.tensor(trust, dtype=torch.float32, device=data.device)
 
-    def forward(self, labels: Tensor, random: RandomSource, kept: Tensor | float = 1.0) -> Tensor:
-        rows = self.start.soft(labels, random)
-        inputs = torch.cat([self.start.one_hot(rows), label_vector(labels, self.n_classes)], 1)
+    def correct(
+        self, rows: Tensor, labels: Tensor, condition: Tensor, kept: Tensor | float
+    ) -> Tensor:
+        inputs = torch.cat([self.start.one_hot(rows), condition], 1)
         bounded = (self.network(inputs) / self.max_correction).tanh() * self.max_correction
         return self.start.one_hot(rows + bounded * self.start.marginals.spreads[labels] * kept)
+
+    def forward(self, labels: Tensor, random: RandomSource, kept: Tensor | float = 1.0) -> Tensor:
+        rows = self.start.soft(labels, random)
+        return self.correct(rows, labels, label_vector(labels, self.n_classes), kept)
 
     def sample(self, labels: Tensor, random: RandomSource) -> Tensor:
         return self(labels, random, self.trust[labels, None])
 
     def untrained(self) -> Source:
         return self.start
-
-
-def conditional_source(backbone: Backbone, layout: Layout, n_classes: int) -> Source:
-    if not backbone.gaussian_start:
-        return FromNoise(backbone.generator(layout, n_classes))
-    kinds: dict[type, Any] = {ImageLayout: CorrectedGaussians, TableLayout: CorrectedCopula}
-    return for_layout(kinds, layout).of(backbone, layout, n_classes)

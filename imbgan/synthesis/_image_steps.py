@@ -3,8 +3,17 @@
 import torch
 from torch import Tensor, nn
 
-from ..nn import SMALL_MOVE, RandomSource, clip, random_move
-from ._synthesizer import Step
+from ..nn import (
+    KNOB_OF_MOVE,
+    MOVE_KNOBS,
+    SMALL_MOVE,
+    RandomSource,
+    affine_grid,
+    clip,
+    draw_move,
+    resample,
+)
+from ._synthesizer import Adjustable, Step
 
 
 class Clip(Step):
@@ -12,24 +21,29 @@ class Clip(Step):
         return clip(rows)
 
 
-class Move(Step):
+class Move(Step, Adjustable):
     """A random affine move. A spread of strengths serves both aligned images and photographs."""
 
     strength: float = 1.0
     max_strength: float = 2.4
     limits: tuple[float, ...] = SMALL_MOVE
+    knobs = MOVE_KNOBS
 
     def forward(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
         strengths = random.uniform(len(rows)) * self.max_strength * self.strength
-        return random_move(rows, strengths, self.limits, random)
+        move = draw_move(len(rows), strengths, self.limits, random)
+        move = move * self.kept_for(labels)[:, KNOB_OF_MOVE]
+        return resample(rows, affine_grid(move, *rows.shape[2:]), sharp=True)
 
 
-class Mirror(Step):
+class Mirror(Step, Adjustable):
     """Left-right, up-down and, for squares, across the diagonal. None is allowed at first."""
 
     n_flips: int
+    knobs = ("left-right", "up-down", "diagonal")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.allowed = nn.Buffer(torch.zeros(self.n_flips, dtype=torch.bool))
 
     def flip(self, rows: Tensor, chosen: Tensor) -> Tensor:
@@ -40,4 +54,5 @@ class Mirror(Step):
         return rows
 
     def forward(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
-        return self.flip(rows, (random.uniform(len(rows), self.n_flips) < 0.5) & self.allowed)
+        allowed = self.allowed & (self.kept_for(labels)[:, : self.n_flips] == 1)
+        return self.flip(rows, (random.uniform(len(rows), self.n_flips) < 0.5) & allowed)

@@ -2,18 +2,36 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from ..data import ClassRows
 from ..nn import Part, RandomSource
 
 Draw = Callable[[Tensor, RandomSource], Tensor]
+Critic = Callable[[Tensor, int], Tensor]  # scores rows of one class; higher is more real
 NO_START = (
     "n_steps=0 gives the start alone, but this generator starts from nothing and would return "
     "noise. Train it, or use a backbone with gaussian_start=True."
 )
+
+
+class Adjustable(Part):
+    """Has named changes, which the class check can weaken for one class at a time."""
+
+    knobs: ClassVar[tuple[str, ...]]
+
+    def __post_init__(self) -> None:
+        self.kept_by_class: Tensor = nn.Buffer(
+            torch.empty(0)
+        )  # (classes, knobs); empty if all are whole
+
+    def kept_for(self, labels: Tensor) -> Tensor:
+        if len(self.kept_by_class):
+            return self.kept_by_class[labels]
+        return torch.ones(len(labels), len(self.knobs), dtype=torch.float32, device=labels.device)
 
 
 class Source(Part):
@@ -27,6 +45,16 @@ class Source(Part):
 
     def sample(self, labels: Tensor, random: RandomSource) -> Tensor:
         return self(labels, random)
+
+    def oversample(self, labels: Tensor, random: RandomSource) -> Tensor:
+        """Make the rows that ``fit_resample`` adds, which may spread more widely than real ones."""
+        return self.sample(labels, random)
+
+    def needs_held_out_rows(self) -> bool:
+        return False
+
+    def refine(self, critic: Critic, held_out: ClassRows, random: RandomSource) -> None:
+        """Decide what to keep of the training, by rows that the critic has never seen."""
 
     def finalize(self, data: ClassRows, random: RandomSource) -> None:
         """Adjust the averaged copy after training. Replace buffers; never write into them."""
@@ -63,6 +91,17 @@ class Synthesizer(Source):
 
     def sample(self, labels: Tensor, random: RandomSource, n_steps: int | None = None) -> Tensor:
         return self.finish(self.source.sample(labels, random), labels, random, n_steps)
+
+    def oversample(self, labels: Tensor, random: RandomSource) -> Tensor:
+        return self.finish(self.source.oversample(labels, random), labels, random)
+
+    def vary(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
+        """Make a variant of each row. Only a source with an augmenter can."""
+        return self.finish(self.source.augmenter.sample(rows, labels, random), labels, random)
+
+    def has_two_kinds(self) -> bool:
+        """Tell whether ``oversample`` gives other rows than ``sample`` does."""
+        return any(getattr(part, "widens", False) for part in self.modules())
 
     def finish(
         self, rows: Tensor, labels: Tensor, random: RandomSource, n_steps: int | None = None

@@ -23,12 +23,14 @@ class TableAugmenter(Augmenter):
     spike_share: float = 0.3
     first_spread: float = 0.3
     spikes: Tensor = fitted()
+    knobs = ("change",)
 
     @classmethod
     def of(cls, backbone: Backbone, layout: Any, kept: float = 1.0) -> Augmenter:
         return cls(backbone.decoder(layout, 2 * layout.shape[0], NEAR_ZERO), OneHot(layout), kept)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         spread = torch.full(self.one_hot.layout.shape, self.first_spread, dtype=torch.float32)
         self.spread = nn.Parameter(spread)
 
@@ -39,10 +41,10 @@ class TableAugmenter(Augmenter):
         n_other = len(self.spread) - len(modes)
         self.spikes = F.pad(modes.where(is_spike, torch.inf), (0, n_other), value=torch.inf)
 
-    def forward(self, rows: Tensor, random: RandomSource, kept: float = 1.0) -> Tensor:
+    def forward(self, rows: Tensor, random: RandomSource, kept: Tensor | float = 1.0) -> Tensor:
         z = random.normal(*rows.shape)
         change = self.spread * z + self.network(torch.cat([rows, z], 1))
         return self.one_hot(rows + kept * change * (rows != self.spikes))
 
-    def sample(self, rows: Tensor, random: RandomSource) -> Tensor:
-        return self(rows, random, self.kept)
+    def sample(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
+        return self(rows, random, self.kept * self.kept_for(labels))

@@ -57,7 +57,9 @@ class Training:
         self.method, self.data, self.settings, self.owner = method, data, settings, owner
         method.prepare(data, random)
         self.stages = method.stages(settings.n_steps)
-        batches = Batches(data, settings.batch_size, settings.class_balance)
+        batches = Batches(
+            method.rows_to_train_on(data), settings.batch_size, settings.class_balance
+        )
         self.stepper = Stepper(
             self.stages, trainable(method.synthesizer), batches, settings, random
         )
@@ -142,4 +144,4 @@ class Training:
         if self.step == self.n_steps:
             self._finished = self.generator
             # A fork leaves the state fit for a checkpoint from which a longer fit can go on.
-            self._finished.finalize(self.data, self.stepper.random.fork())
+            self.method.finalize(self._finished, self.data, self.stepper.random.fork())

@@ -82,6 +82,13 @@ class Method(nn.Module, ABC):
         """Take what the networks need from the data, before the first step."""
         self.synthesizer.prepare(data, random)
 
+    def rows_to_train_on(self, data: ClassRows) -> ClassRows:
+        return data
+
+    def finalize(self, averaged: Synthesizer, data: ClassRows, random: RandomSource) -> None:
+        """Adjust the averaged synthesizer, after the last step."""
+        averaged.finalize(data, random)
+
     @abstractmethod
     def stages(self, n_steps: int) -> Sequence[Stage]: ...
 

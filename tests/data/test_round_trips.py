@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
-from imbgan.data import ImageCodec, TableCodec, read_labels
+from imbgan.data import ImageCodec, Table, TableCodec, read_labels
 
 from support import mixed_frame
 
@@ -30,12 +30,18 @@ def test_images(seed):
     floats = codec.encode(X)[:]
     assert floats.shape[1:] == codec.layout.shape
     assert floats.abs().max() <= 1 + 1e-6
-    decoded = codec.decode(floats, np.zeros(6, int), rng)
+    decoded = codec.decode(floats)
     assert decoded.dtype == dtype
     tolerance = 1e-6 * np.abs(X).max() if dtype.kind == "f" else 0
     np.testing.assert_allclose(decoded, X, rtol=0, atol=tolerance)
-    wild = codec.decode(floats * 50, np.zeros(6, int), rng)
+    wild = codec.decode(floats * 50)
     assert (wild.min(), wild.max()) == (X.min(), X.max())
+
+
+def fit_encode(X, declared="auto"):
+    table = Table.read(X, declared)
+    codec = TableCodec.fit(table)
+    return table, codec, codec.encode(table, np.zeros(len(X), int))
 
 
 def random_table(rng):
@@ -48,19 +54,19 @@ def random_table(rng):
 def test_tables(seed):
     rng = np.random.default_rng(seed)
     X = random_table(rng)
-    own_class = np.arange(len(X))  # makes each row its own donor
-    codec, encoded = TableCodec.fit_encode(X, own_class)
+    table, codec, encoded = fit_encode(X)
     assert encoded[:].isfinite().all()
-    pd.testing.assert_frame_equal(codec.decode(encoded[:], own_class, rng), X, check_exact=True)
+    learned, real = list(codec.learned), table.matrix
+    assert ((codec.draft(encoded[:]) == real) | (real < 0))[:, learned].all()
+    pd.testing.assert_frame_equal(codec.write(real, {}, {}), X, check_exact=True)
 
 
 @seeds
 def test_any_floats_decode_to_seen_values(seed):
     rng = np.random.default_rng(seed)
     X = random_table(rng)
-    codes = np.zeros(len(X), int)
-    codec, encoded = TableCodec.fit_encode(X, codes)
-    decoded = codec.decode(torch.tensor(rng.standard_cauchy(encoded[:].shape)), codes, rng)
+    _, codec, encoded = fit_encode(X)
+    decoded = codec.write(codec.draft(torch.tensor(rng.standard_cauchy(encoded[:].shape))), {}, {})
     assert decoded.dtypes.equals(X.dtypes)
     assert all(set(decoded[name].dropna()) <= set(X[name].dropna()) for name in X)
 
@@ -83,12 +89,12 @@ def test_uint8_images_are_not_copied():
 
 def test_missing_cells_are_marked_for_the_batch():
     X = np.array([[1, 5], [np.nan, 6], [3, 7], [4, 9]])
-    _, encoded = TableCodec.fit_encode(X, np.zeros(4, int))
+    encoded = fit_encode(X)[2]
     assert np.array_equal(encoded.observed, ~np.isnan(X))
 
 
 def test_a_category_is_stored_as_one_value():
     X = np.random.default_rng(0).integers(0, 100, (3000, 4))
-    _, encoded = TableCodec.fit_encode(X, np.zeros(len(X), int), range(4))
+    encoded = fit_encode(X, range(4))[2]
     assert encoded.stored.shape == X.shape
     assert np.array_equal(encoded[:].view(-1, 4, 100).argmax(2), X)

@@ -98,3 +98,26 @@ def test_mismatched_rows_are_named():
         quality_report(X, y, X[:, :2], y)
     with pytest.raises(ValueError, match="not one of the classes"):
         quality_report(X, y, X, y + 5)
+
+
+def test_a_third_of_the_rows_from_another_class_is_flagged():
+    X, y = numbers()
+    mixed = np.r_[X[1::2][y[1::2] == 1][:100], X[1::2][y[1::2] == 0][:50]]
+    scores = quality_report(X[::2], y[::2], mixed, np.ones(150, int))[1]
+    assert "mislabelled" in scores["flags"]
+    assert scores["foreign"] == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_rows_that_boosted_trees_can_pick_out_are_flagged():
+    X, y = numbers()
+    whole = X.round()
+    smeared = whole[1::2] + np.random.default_rng(0).normal(0, 0.2, whole[1::2].shape) * [
+        1,
+        0,
+        0,
+        0,
+        0,
+    ]
+    whole[:, 1:] = X[:, 1:]
+    smeared[:, 1:] = X[1::2, 1:]
+    assert quality_report(whole[::2], y[::2], smeared, y[1::2])[0]["flags"] == ("detectable",)

@@ -41,7 +41,7 @@ def test_steps_stay_on_the_device(make_each, data, kind, gaussian_start):
             assert all(weight.grad.is_meta for weight in update.network.parameters())
     # Generated rows go to the host anyway, so generating may ask which rows a class has.
     with torch.fx.experimental._config.patch(meta_nonzero_assume_all_nonzero=True):
-        assert method.synthesizer.sample(batches.draw(random).labels[:4], random).is_meta
+        assert method.synthesizer.oversample(batches.draw(random).labels[:4], random).is_meta
 
 
 class Operations(TorchDispatchMode):

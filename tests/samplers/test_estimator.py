@@ -187,7 +187,10 @@ def test_few_rows_really_train(make_each, counts):
     X, y = table(counts)
     short, longer = (make_each(n_steps=n, batch_size=64) for n in (1, 12))
     assert len(longer.fit_resample(X, y)[0]) == len(X) + 1
-    assert not np.array_equal(short.fit(X, y).sample(50, 0)[0], longer.sample(50, 0)[0])
+    more = {"sampling_strategy": {1: 200}, "real_fraction": 0}
+    assert not np.array_equal(
+        *(s.set_params(**more).fit_resample(X, y)[0] for s in (short, longer))
+    )
 
 
 def test_every_parameter_is_checked(make):
@@ -237,3 +240,15 @@ def test_a_larger_class_gets_more_copies_by_default(make):
     is_copy = np.array([row.tobytes() in real for row in X_res[len(X) :]])
     shares = [is_copy[y_res[len(X) :] == label].mean() for label in (1, 2)]
     assert shares == pytest.approx([0.77, 0.51], abs=0.03)
+
+
+@both_kinds
+def test_sample_indices_name_the_real_row_behind_each_row(make_each, data):
+    X, y = data(counts=(40, 12, 7))
+    sampler = make_each(unlabeled=2, real_fraction=0.5)
+    X_res, y_res = sampler.fit_resample(X, y)
+    sources = sampler.sample_indices_
+    assert np.array_equal(sources[:52], np.flatnonzero(y < 2))
+    assert np.array_equal(X_res[-14:], X[sources[-14:]])
+    assert np.array_equal(y_res[sources >= 0], y[sources[sources >= 0]])
+    assert (sources < 0).sum() == (0 if hasattr(sampler, "vary") else 14)

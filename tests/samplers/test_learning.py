@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin
@@ -16,6 +17,7 @@ from imbgan import (
     MFCGANSampler,
     MLPBackbone,
 )
+from imbgan.nn import RandomSource
 
 from support import bars, labels, quick, table
 
@@ -80,8 +82,11 @@ def test_training_finds_each_classs_own_shape(kind):
     X = np.c_[np.cos(angle), np.sin(angle)] * (1 + y + rng.normal(0, 0.05, len(y)))[:, None]
 
     def distances_from_own_ring(n_steps):
-        new, y_new = kind(n_steps=n_steps, random_state=0).fit(X, y).sample(500)
-        return np.abs(np.hypot(*new.T) - 1 - y_new).reshape(2, -1).mean(axis=1)
+        sampler = kind(n_steps=n_steps, random_state=0)
+        model = sampler.fit(X, y)._model  # past the class check, which would hide what was learned
+        new = model.synthesizer.oversample(torch.arange(2).repeat_interleave(500), RandomSource(0))
+        rows = model.codec.write(model.codec.draft(new), {}, {})
+        return np.abs(np.hypot(*rows.T).reshape(2, -1) - [[1], [2]]).mean(axis=1)
 
     assert (distances_from_own_ring(700) < 0.6 * distances_from_own_ring(1)).all()
 

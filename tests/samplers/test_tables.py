@@ -62,8 +62,10 @@ def test_feature_names(make):
 def test_columns_are_declared_by_name_position_or_mask(make, declared):
     y = labels(40, 12)
     X = pd.DataFrame({"code": np.arange(len(y)) % 5, "x": y + 0.5})
-    by_name, plain = (generate(make, X, y, categorical_features=c) for c in (["code"], "auto"))
-    assert generate(make, X, y, categorical_features=declared).equals(by_name)
+    found, by_name, plain = (
+        make(categorical_features=c).fit_resample(X, y)[0] for c in (declared, ["code"], "auto")
+    )
+    assert found.equals(by_name)
     assert not by_name.equals(plain)
 
 

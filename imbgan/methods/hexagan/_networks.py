@@ -8,7 +8,14 @@ from torch import Tensor
 
 from ...data import ClassRows, ImageLayout, Layout, TableLayout, for_layout
 from ...nn import MLP, NEAR_ZERO, Backbone, OneHot, Part, RandomSource, fitted
-from ...synthesis import Clip, Source, Synthesizer, conditional_source
+from ...synthesis import (
+    Clip,
+    CorrectedCopula,
+    CorrectedGaussians,
+    Source,
+    Synthesizer,
+    conditional_source,
+)
 from .._gan import output_moves
 from ._gaps import GapFiller
 
@@ -42,12 +49,16 @@ class HexaNetworks(Source):
     def of(cls, backbone: Backbone, layout: Layout, n_classes: int) -> "HexaNetworks":
         width, gain = math.prod(layout.shape), NEAR_ZERO if backbone.gaussian_start else 1.0
         limits: dict[type, Any] = {ImageLayout: lambda _: Clip(), TableLayout: OneHot}
+        starts: dict[type, Any] = {ImageLayout: CorrectedGaussians, TableLayout: CorrectedCopula}
         return cls(
             layout.shape,
             GapFiller(),
             flat_network(backbone, 2 * width, width, gain),
             flat_network(backbone, width, width, gain),
-            Synthesizer(conditional_source(backbone, layout, n_classes), output_moves(backbone)),
+            Synthesizer(
+                conditional_source(backbone, layout, n_classes, starts),
+                output_moves(backbone, layout),
+            ),
             flat_network(backbone, width, n_classes),
             for_layout(limits, layout)(layout),
             bool(backbone.gaussian_start),

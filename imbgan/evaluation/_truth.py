@@ -1,0 +1,59 @@
+"""Whether generated rows keep the table's rules, and belong to their class."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data import Features, Inputs
+from ..rules import Draft, RuleSet
+from ..samplers import fit_judge
+
+MAX_JUDGED = 500
+MIN_BROKEN = 0.01
+BY_CHANCE = 1e-3
+
+
+class Truth:
+    def __init__(self, features: Features, real: Inputs, new_labels: np.ndarray) -> None:
+        self.real, self.labels, n_real = real, new_labels, len(real.class_indices)
+        codec: Any = features.codec
+        table = features.table
+        drafts = codec.view(features.rows) if table is None else table.matrix
+        self.drafts, self.rules = drafts, RuleSet([])
+        self.judge, self.verdicts = fit_judge(
+            codec, drafts[:n_real], real.class_indices, len(real.counts)
+        )
+        if table is not None:
+            names = list(map(real.labels.name_of, range(len(real.counts))))
+            self.rules = RuleSet.find(table, np.arange(n_real), real.class_indices, names)
+
+    def _new_rows(self, label: int) -> np.ndarray:
+        return len(self.real.class_indices) + np.flatnonzero(self.labels == label)
+
+    def foreign(self, label: int) -> float:
+        """The share of rows that are of another class, beyond that among the real ones."""
+        rows = self._new_rows(label)
+        rows = rows[:: max(1, len(rows) // MAX_JUDGED)]
+        if not self.verdicts.is_known[label]:
+            return np.nan
+        excess = self.verdicts.excess(self.judge(self.drafts[rows]), np.full(len(rows), label))
+        return max(0.0, float(excess[label]))
+
+    def broken_rules(self, label: int) -> tuple[float, list[str]]:
+        """Return the share of rows that break a rule, and the rules that are broken too often.
+
+        Any rule may fail on the odd new real row, since it was only found from a sample.
+        """
+        rows = self._new_rows(label)
+        if not len(self.rules.rules):
+            return 0.0, []
+        draft = Draft(self.drafts[rows], np.full(len(rows), label))
+        is_broken, counts = np.zeros(len(rows), dtype=bool), {}
+        for rule in self.rules.rules:
+            is_broken |= (marks := rule.broken(draft))
+            counts[rule.text] = int(marks.sum())
+        # Were the new rows real, each breach would be as likely in any row of the class.
+        log_share = np.log(len(rows) / (len(rows) + self.real.counts[label]))
+        least = max(MIN_BROKEN * len(rows), np.log(BY_CHANCE / len(counts)) / log_share, 1)
+        often = sorted((text for text, n in counts.items() if n > least), key=counts.__getitem__)
+        return float(is_broken.mean()), often[::-1]

@@ -1,0 +1,6 @@
+"""Rules between a table's columns, found from its rows. One kind of rule a file."""
+
+from ._rule import Donors, Draft
+from ._rule_set import RuleSet
+
+__all__ = ["Donors", "Draft", "RuleSet"]
