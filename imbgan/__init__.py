@@ -5,6 +5,8 @@ from .classifiers import (
     CNNClassifier,
     DynamicSampling,
     EOSClassifier,
+    PretrainedFeatures,
+    ResampledClassifier,
     TwoPhaseClassifier,
 )
 from .evaluation import (
@@ -19,7 +21,7 @@ from .evaluation import (
     plot_losses,
     quality_report,
 )
-from .io import load_image_folder
+from .io import load_image_folder, save_image_folder
 from .methods import (
     ACGANSampler,
     AnchoredGANSampler,
@@ -32,12 +34,13 @@ from .methods import (
     HexaGANSampler,
     MFCGANSampler,
 )
-from .nn import ConvBackbone, MLPBackbone
+from .nn import ConvBackbone, MLPBackbone, ResNetBackbone
 from .samplers import (
     FlatSampler,
     GANSampler,
     GeneratorWarning,
     MultilabelSampler,
+    ResampledDataset,
     SmallClassWarning,
     TextAugmentSampler,
 )
@@ -68,7 +71,11 @@ __all__ = [
     "MFCGANSampler",
     "MLPBackbone",
     "MultilabelSampler",
+    "PretrainedFeatures",
     "Report",
+    "ResNetBackbone",
+    "ResampledClassifier",
+    "ResampledDataset",
     "SampleRecorder",
     "SmallClassWarning",
     "TextAugmentSampler",
@@ -82,4 +89,5 @@ __all__ = [
     "plot_images",
     "plot_losses",
     "quality_report",
+    "save_image_folder",
 ]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,7 @@ IMAGE_SHAPE = NONE | Rule(
     lambda value: list_of(COUNT, "").accepts(value) and len(value) in (2, 3),
 )
 CHANNEL_AXIS = one_of("auto", 1, 2, 3, -1, None)
+PRETRAINED = instance_of(str | PathLike, "a name on the Hugging Face hub, or a folder")
 CALLABLE = Rule("a callable", callable)
 SAMPLING_STRATEGY = (
     one_of("auto", "minority", "not minority", "not majority", "all")

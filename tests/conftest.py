@@ -5,7 +5,17 @@ from threadpoolctl import threadpool_limits
 
 from imbgan import MFCGANSampler
 
-from support import SAMPLERS, quick
+from support import DEVICE, SAMPLERS, quick
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where the tests' samplers and CNNs train")
+
+
+@pytest.fixture(autouse=True)
+def chosen_device(request, monkeypatch):
+    if not request.node.get_closest_marker("exact"):
+        monkeypatch.setitem(DEVICE, "name", request.config.getoption("device"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -40,12 +40,17 @@ SAMPLERS = [
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
+DEVICE = {"name": "cpu"}  # conftest.py sets it for each test
+
+
 def quick(kind, **params):
-    return kind(**{"n_steps": 2, "batch_size": 8, "random_state": 0, "device": "cpu", **params})
+    defaults = {"n_steps": 2, "batch_size": 8, "random_state": 0, "device": DEVICE["name"]}
+    return kind(**defaults | params)
 
 
 def small_cnn(**params):
-    return imbgan.CNNClassifier(**{"max_epochs": 6, "batch_size": 16, "random_state": 0, **params})
+    defaults = {"max_epochs": 6, "batch_size": 16, "random_state": 0, "device": DEVICE["name"]}
+    return imbgan.CNNClassifier(**defaults | params)
 
 
 def linear_net(n_classes, **params):

@@ -2,7 +2,12 @@
 
 from ._batch_weights import BalancedBatches, DynamicSampling
 from ._cnn import CNNClassifier
+from ._decisions import as_scorer, check_scoring
 from ._eos import EOSClassifier
+from ._examples import Examples, Fold, marker_of
+from ._fitting import fit_with_weights, last_step, raw_scores, takes_weights
+from ._pretrained_features import PretrainedFeatures
+from ._resampled import ResampledClassifier
 from ._two_phase import TwoPhaseClassifier
 
 __all__ = [
@@ -10,5 +15,16 @@ __all__ = [
     "CNNClassifier",
     "DynamicSampling",
     "EOSClassifier",
+    "Examples",
+    "Fold",
+    "PretrainedFeatures",
+    "ResampledClassifier",
     "TwoPhaseClassifier",
+    "as_scorer",
+    "check_scoring",
+    "fit_with_weights",
+    "last_step",
+    "marker_of",
+    "raw_scores",
+    "takes_weights",
 ]

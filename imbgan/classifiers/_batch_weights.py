@@ -52,6 +52,8 @@ class ClassShares(Callback, ABC):
         assert self.rng_ is not None
         if self.labels_ is None:
             self.labels_ = read_class_indices(dataset_train)
+            if self.labels_.ndim > 1:
+                raise ValueError(f"{type(self).__name__} needs one class for each row.")
             self.classes_, self.counts_ = np.unique(self.labels_, return_counts=True)
         weights = self._weigh_classes(net, dataset_train, dataset_valid)
         self.shares_.append(weights / weights.sum())
@@ -163,5 +165,5 @@ def _predict(net: Any, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
         output = output[0] if isinstance(output, tuple) else output
         # skorch's binary classifier gives one logit.
         predicted.append((output.argmax(1) if output.ndim > 1 else output > 0).cpu().long())
-        truth.append(unpack_data(batch)[1].cpu().long().flatten())
+        truth.append(unpack_data(batch[:2])[1].cpu().long().flatten())
     return torch.cat(truth).numpy(), torch.cat(predicted).numpy()

@@ -2,33 +2,34 @@
 
 import math
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from sklearn.exceptions import NotFittedError
 from skorch.dataset import Dataset
-from torch import Tensor
 
 from .. import _parameters as rules
 from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
-from ..data import ImageCodec, read_inputs, read_labels, read_rows
-from ..nn import RandomSource
-from ._callback_checks import is_early_stop, refuse_unwatchable
-from ._dataset import ImageDataset, is_encoded, read_pairs
-from ._mixing import METHODS, Mixer
-from ._network import SmallCNN
-from ._portable import PortableNet
-from ._schedule import WarmUpAndDecay
-from ._scoring import score_on_labels
+from ..data import Encoded, ImageCodec, ImageStream, is_dataset, read_rows
+from ..nn import Pretrained, RandomSource, initialize
+from ._dataset import ImageDataset, LazyImages, is_encoded
+from ._mixing import METHODS
+from ._network import Dropout, FeatureHead, FineTuned, SmallCNN, SmallResNet
+from ._pretrained_features import PretrainedFeatures, fit_natural_codec
+from ._targets import Attributes, read_targets
+from ._training import TrainingNet, first_output
+from ._weights import read_weights
 
+ARCHITECTURES = {"small": SmallCNN, "resnet": SmallResNet}
 WIDTH, DROPOUT = 16, 0.3
-AUTO_UPDATES = 1500
-AUTO_EPOCHS = (2, 60)
+AUTO_UPDATES, AUTO_EPOCHS = 1500, (2, 60)
+FINE_TUNING_RATE = 0.01  # times lr, for the pretrained layers
 
 
-class CNNClassifier(PortableNet):
+class CNNClassifier(TrainingNet):
     """A small convolutional classifier that takes images and labels as the samplers do.
 
     It is a skorch ``NeuralNetClassifier`` that shuffles, is seeded, predicts the user's own
@@ -38,16 +39,38 @@ class CNNClassifier(PortableNet):
 
     Parameters
     ----------
+    architecture : {"small", "resnet"}, default="small"
+        A plain CNN, or a small residual network. That one is more accurate on photographs, with
+        ``augmentation`` and enough epochs, and several times slower on a CPU.
     width : int, default=16
-        Channels of the first convolution. Later ones have twice as many.
+        Channels of the first convolution. Later ones have more.
     dropout : float, default=0.3
         Dropout before the output layer.
+    logit_adjustment : float, default=0
+        Add this many times the log class frequencies to the logits, in training only. At 1 the
+        network treats all classes as equally common, which suits balanced accuracy.
+    class_weight : "balanced", dict or None, default=None
+        Weigh each class's loss by the inverse of its frequency, or by a dict from label to weight.
+    augmentation : float or bool, default=0
+        Strength of random affine moves of each training batch. At 1, or ``True``, they reach 14
+        degrees, 15% in scale and 7% of a side.
+    mirror : bool, default=False
+        Also flip half of the training images from left to right. It suits most photographs.
     mixing : {None, "mixup", "cutmix", "fmix", "remix"}, default=None
         Train on mixtures of two images, with soft labels. MixUp blends them, CutMix pastes a box
         and FMix pastes smooth blobs. Remix is MixUp with labels that favour the smaller class.
     mixing_alpha : float, default=1.0
         The strength of mixing. An image's own share is drawn from ``Beta(alpha, alpha)``, so near
         0 it is hardly mixed, and from 1 up it is often near a half.
+    pretrained : str or path, default=None
+        A network from the Hugging Face hub or a local folder, as for :class:`PretrainedFeatures`.
+        A linear head is trained on its frozen features, which are computed once.
+    pretrained_size : int, default=None
+        The side that images are stretched to; by default, the network's own.
+    fine_tune : bool, default=False
+        Train the pretrained network too, at a hundredth of ``lr``. That wants a GPU.
+    scale_input : bool, default=True
+        ``False`` gives a ``module`` of your own the pixel values as they are.
     image_shape : tuple of int, default=None
         For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
     channel_axis : {"auto", 1, -1, None}, default="auto"
@@ -73,7 +96,8 @@ class CNNClassifier(PortableNet):
     Attributes
     ----------
     classes_ : ndarray
-        The sorted labels, in the order of ``predict_proba``'s columns.
+        The sorted labels, in the order of ``predict_proba``'s columns. For a multi-label ``y``,
+        the positions of its columns.
 
     Examples
     --------
@@ -87,10 +111,25 @@ class CNNClassifier(PortableNet):
     """
 
     initialized_: bool
-    class_sizes_: np.ndarray
+    module_: Any
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        "architecture": rules.one_of(*ARCHITECTURES),
         "width": rules.COUNT,
         "dropout": rules.number("a number from 0 to below 1", lambda value: 0 <= value < 1),
+        "logit_adjustment": rules.NOT_NEGATIVE | rules.BOOLEAN,
+        "class_weight": rules.one_of(None, "balanced")
+        | rules.Rule(
+            "a dict of weights of at least 0",
+            lambda value: (
+                isinstance(value, Mapping) and all(map(rules.NOT_NEGATIVE.accepts, value.values()))
+            ),
+        ),
+        "augmentation": rules.NOT_NEGATIVE | rules.BOOLEAN,
+        "mirror": rules.BOOLEAN,
+        "pretrained": rules.NONE | rules.PRETRAINED,
+        "pretrained_size": rules.NONE | rules.COUNT,
+        "fine_tune": rules.BOOLEAN,
+        "scale_input": rules.BOOLEAN,
         "mixing": rules.one_of(None, *METHODS),
         "mixing_alpha": rules.POSITIVE,
         "image_shape": rules.IMAGE_SHAPE,
@@ -107,10 +146,19 @@ class CNNClassifier(PortableNet):
         self,
         module: Any = SmallCNN,
         *,
+        architecture: str = "small",
         width: int = WIDTH,
         dropout: float = DROPOUT,
+        logit_adjustment: float = 0,
+        class_weight: Any = None,
+        augmentation: float = 0,
+        mirror: bool = False,
         mixing: str | None = None,
         mixing_alpha: float = 1.0,
+        pretrained: str | PathLike[str] | None = None,
+        pretrained_size: int | None = None,
+        fine_tune: bool = False,
+        scale_input: bool = True,
         image_shape: tuple[int, ...] | None = None,
         channel_axis: int | str | None = "auto",
         max_epochs: int | str = "auto",
@@ -125,7 +173,16 @@ class CNNClassifier(PortableNet):
         verbose: int = 0,
         **kwargs: Any,
     ) -> None:
+        self.architecture = architecture
         self.width = width
+        self.logit_adjustment = logit_adjustment
+        self.class_weight = class_weight
+        self.augmentation = augmentation
+        self.mirror = mirror
+        self.pretrained = pretrained
+        self.pretrained_size = pretrained_size
+        self.fine_tune = fine_tune
+        self.scale_input = scale_input
         self.dropout = dropout
         self.mixing = mixing
         self.mixing_alpha = mixing_alpha
@@ -148,54 +205,55 @@ class CNNClassifier(PortableNet):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self.labels_.classes
+        return self.targets_.codec.classes
 
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
-        """Train on images of any layout and dtype, and labels of any type."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Train on images of any layout and dtype, and labels of any type.
+
+        ``X`` may be a torch ``Dataset`` of (image, label), which is read a batch at a time. ``y``
+        may have a column of 0s and 1s for each of several attributes.
+        """
         with unchanged_on_failure(self):
             if not (self.warm_start and self.initialized_):
                 self.initialized_, self.history_ = False, None
-            return self.partial_fit(X, y, **fit_params)
+            return self.partial_fit(X, y, sample_weight=sample_weight, **fit_params)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, **fit_params: Any) -> Self:
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any = None,
+        classes: Any = None,
+        sample_weight: Any = None,
+        **fit_params: Any,
+    ) -> Self:
         """Train further. Give ``classes`` in the first call if ``y`` lacks some of them."""
         rules.check_parameters(self, self._rules)
+        self._refuse_unused_settings()
         rules.resolve_device(vars(self)["device"])
+        images = ImageStream(X, y) if is_dataset(X) else read_rows(X)[0]
+        y = images.labels if isinstance(images, ImageStream) else y
+        weights = read_weights(sample_weight, len(images))
         with unchanged_on_failure(self), private_torch(self.n_threads):
-            if not self.initialized_:
-                self._learn_formats(X, y, self.classes if classes is None else classes)
+            if is_new := not self.initialized_:
+                classes = self.classes if classes is None else classes
+                self._learn_formats(images, y if classes is None else classes)
+            targets = self._encode_targets(y, len(images))
+            given = None if sample_weight is None else weights / weights.mean()
+            dataset = ImageDataset(encoded := self._encode(images), targets, given)
+            if is_new:
                 self.initialize()
+                if isinstance(self.module_, FeatureHead):
+                    self.module_.standardize(encoded[:: max(1, len(dataset) // 4096)])
             self._go_to_device()
-            dataset = self._encode(X, y)
-            class_indices = dataset.y.numpy()
-            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(
-                len(class_indices)
-            )
-            self.class_sizes_ = self.class_sizes_ + np.bincount(
-                class_indices, minlength=len(self.classes_)
-            )
-            self._train(dataset, class_indices, fit_params)
+            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(dataset))
+            self.targets_.sizes = self.targets_.sizes + self.targets_.count(targets, weights)
+            self._train(dataset, fit_params)
         return self
 
-    def _train(
-        self, dataset: ImageDataset, class_indices: np.ndarray, fit_params: dict[str, Any]
-    ) -> None:
-        """As skorch's ``partial_fit``, which would swallow Ctrl-C and return an untrained net."""
-        self.notify("on_train_begin", X=dataset, y=class_indices)
-        try:
-            self.fit_loop(dataset, class_indices, self.n_epochs_, **fit_params)
-        except BaseException as error:
-            if not (isinstance(error, KeyboardInterrupt) and is_early_stop(error)):
-                for _, callback in self.callbacks_:
-                    if isinstance(callback, WarmUpAndDecay):
-                        callback.on_train_end(self)
-                raise
-        self.notify("on_train_end", X=dataset, y=class_indices)
-
     def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable label of each image; one-hot rows if ``fit`` was given those."""
-        class_indices = self.predict_proba(X).argmax(axis=1)
-        return self.labels_.predictions(class_indices)
+        """Return the most probable label of each image, or rows of 0s and 1s as in ``fit``."""
+        chances = self.predict_proba(X)
+        return self.targets_.decide(chances)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each image's probability of each of ``classes_``."""
@@ -204,122 +262,147 @@ class CNNClassifier(PortableNet):
         if self.predict_nonlinearity != "auto":
             return super().predict_proba(X)
         # skorch would choose by the criterion, and give logits for one that it does not know.
-        logits = torch.cat([_first(output).detach() for output in self.forward_iter(X)])
-        return logits.float().softmax(1).numpy()
-
-    def batches_per_epoch(self, n_rows: int) -> int:
-        size: Any = self.get_params_for("iterator_train").get("batch_size", self.batch_size)
-        return 1 if size == -1 else math.ceil(n_rows / size)
+        logits = torch.cat([first_output(output).detach() for output in self.forward_iter(X)])
+        return self.targets_.chances(logits.float()).numpy()
 
     def _count_epochs(self, n_rows: int) -> int:
         if self.max_epochs != "auto":
             return self.max_epochs
         return int(np.clip(round(AUTO_UPDATES / self.batches_per_epoch(n_rows)), *AUTO_EPOCHS))
 
-    def _learn_formats(self, X: Any, y: Any, classes: Any) -> None:
-        rows = read_rows(X)[0]
-        axis = self.channel_axis
-        if self.module is not SmallCNN and axis == "auto" and len(rows.shape) == 3:
-            axis = None  # a guess must not change the shape that a user's module gets
-        self.codec_ = ImageCodec.fit(rows, self.image_shape, axis).without_extremes(rows)
-        self.labels_ = read_labels(y if classes is None else classes)[0]
-        self.n_features_in_ = math.prod(rows.shape[1:])
-        self.class_sizes_ = np.zeros(len(self.classes_), dtype=int)
-        seed = rules.resolve_seed(self.random_state)
-        self.random_, self.rng_ = RandomSource(seed), np.random.default_rng(seed)
+    def _refuse_unused_settings(self) -> None:
+        is_own, is_pretrained = self.module is not SmallCNN, self.pretrained is not None
+        is_sized = (self.architecture, self.width) != ("small", WIDTH)
+        changes_images = self.augmentation or self.mirror or self.mixing
+        faults = {
+            f"module__{next(iter(self.get_params_for('module')), '')} is for a module of your own. "
+            "The built-in network's settings are architecture, width and dropout.": not is_own
+            and self.get_params_for("module"),
+            "architecture, width and dropout are for the built-in network. Set your own module's "
+            "as module__width or module__dropout.": is_own
+            and (is_sized or self.dropout != DROPOUT),
+            "pretrained takes the place of module, architecture and width.": is_pretrained
+            and (is_own or is_sized),
+            "fine_tune and pretrained_size need a pretrained network.": not is_pretrained
+            and (self.fine_tune or self.pretrained_size),
+            "Frozen features are computed once, so augmentation, mirror and mixing need "
+            "fine_tune=True.": is_pretrained and not self.fine_tune and changes_images,
+            "scale_input=False is for a module of your own.": not is_own and not self.scale_input,
+            "CNNClassifier builds its own data set, so it takes no `dataset`.": self.dataset
+            is not Dataset
+            or self.get_params_for("dataset"),
+        }
+        for message, is_found in faults.items():
+            if is_found:
+                raise ValueError(message)
 
-    def _encode(self, X: Any, y: Any) -> ImageDataset:
-        inputs = read_inputs(X, y, min_classes=1)
-        return ImageDataset(self.codec_.encode_new(inputs.X), inputs.indices_in(self.labels_))
+    def _learn_formats(self, images: Any, y: Any) -> None:
+        rows, axis = (
+            images.sample() if isinstance(images, ImageStream) else images,
+            self.channel_axis,
+        )
+        self.targets_, self.features_ = read_targets(y), None
+        if isinstance(self.targets_, Attributes) and self.mixing == "remix":
+            raise ValueError("mixing='remix' needs one class for each image. Use 'mixup'.")
+        if self.pretrained is None:
+            if self.module is not SmallCNN and axis == "auto" and len(rows.shape) == 3:
+                axis = None  # a guess must not change the shape that a user's module gets
+            self.codec_ = ImageCodec.fit(rows, self.image_shape, axis).without_extremes(rows)
+        else:
+            self.codec_ = fit_natural_codec(rows, self.image_shape, axis)
+        if self.pretrained is not None and not self.fine_tune:
+            self.features_ = PretrainedFeatures(
+                self.pretrained,
+                size=self.pretrained_size,
+                image_shape=self.image_shape,
+                channel_axis=axis,
+            ).fit(rows)
+        self.n_features_in_ = math.prod(rows.shape[1:])
+        seed = rules.resolve_seed(self.random_state)
+        self.shuffler_, self.random_ = RandomSource(seed), RandomSource(seed + 1)
+        self.rng_ = np.random.default_rng(seed)
+
+    def _encode_targets(self, y: Any, n_images: int) -> np.ndarray:
+        if len(targets := self.targets_.encode(y)) != n_images:
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: their lengths are {n_images} and "
+                f"{len(targets)}."
+            )
+        return targets
+
+    def _encode(self, images: Any) -> Any:
+        is_lazy = isinstance(images, ImageStream)
+        if self.features_ is not None:
+            self.features_.set_params(device=self.device)
+            features = self.features_.transform(images.source if is_lazy else images)
+            return Encoded.from_floats(torch.from_numpy(features))
+        self.codec_.check_scale(images.sample() if is_lazy else images)
+        encode = self.codec_.encode if self.scale_input else self.codec_.encode_unscaled
+        return LazyImages(images, encode) if is_lazy else encode(images)
 
     # The rest adapts skorch's own hooks.
-
-    def get_default_callbacks(self) -> list[tuple[str, Any]]:
-        return [*super().get_default_callbacks(), ("schedule", WarmUpAndDecay())]
-
-    def initialize_module(self) -> Self:
-        self._refuse_unused_settings()
-        self.gives_probabilities_: bool | None = None
-        if self.module is not SmallCNN:
-            return super().initialize_module()
-        layout, n_classes = self.codec_.layout, len(self.classes_)
-        self.module_ = SmallCNN(layout, n_classes, self.width, self.dropout, self.random_)
-        return self
-
-    def _refuse_unused_settings(self) -> None:
-        if self.module is SmallCNN and (given := self.get_params_for("module")):
-            raise ValueError(
-                f"module__{next(iter(given))} is for a module of your own. The built-in network's "
-                "settings are width and dropout."
-            )
-        if self.module is not SmallCNN and (self.width, self.dropout) != (WIDTH, DROPOUT):
-            raise ValueError(
-                "width and dropout are for the built-in network. Set your own module's as "
-                "module__width or module__dropout."
-            )
-        if self.dataset is not Dataset or self.get_params_for("dataset"):
-            raise ValueError("CNNClassifier builds its own data set, so it takes no `dataset`.")
-
-    def infer(self, x: Any, **fit_params: Any) -> Any:
-        """Return logits, also from a module that ends in a softmax."""
-        output = super().infer(x, **fit_params)
-        scores = _first(output)
-        if self.gives_probabilities_ is None:
-            if scores.shape[1:] != (len(self.classes_),):
-                raise ValueError(
-                    f"The module gives outputs of shape {tuple(scores.shape[1:])} for an image, "
-                    f"but y has {len(self.classes_)} classes. End it in a layer of that width."
-                )
-            is_unit = (scores.sum(1) - 1).abs().max() < 1e-4
-            self.gives_probabilities_ = bool(is_unit and scores.min() >= 0)
-        if not self.gives_probabilities_:
-            return output
-        logits = scores.clamp(min=1e-30).log()
-        return (logits, *output[1:]) if isinstance(output, tuple) else logits
-
-    def get_loss(self, y_pred: Any, y_true: Any, *args: Any, **kwargs: Any) -> Tensor:
-        if isinstance(self.criterion_, torch.nn.NLLLoss):  # skorch takes the log itself
-            y_pred = y_pred.softmax(1)
-        return super().get_loss(y_pred, y_true, *args, **kwargs)
-
-    def train_step(self, batch: Any, **fit_params: Any) -> Any:
-        if self.mixing is not None:
-            sizes = torch.from_numpy(self.class_sizes_)
-            batch = Mixer(self.mixing, self.mixing_alpha, sizes, self.rng_)(*batch)
-        return super().train_step(batch, **fit_params)
 
     def get_dataset(self, X: Any, y: Any = None) -> torch.utils.data.Dataset:
         if is_encoded(X):
             return X
-        X = read_pairs(X)[0] if isinstance(X, torch.utils.data.Dataset) else X
-        if y is not None:
-            return self._encode(X, y)
-        images = self.codec_.encode_new(read_rows(X)[0])
-        return ImageDataset(images, np.zeros(len(images)))
+        images = ImageStream(X) if is_dataset(X) else read_rows(X)[0]
+        targets = np.zeros(len(images)) if y is None else self._encode_targets(y, len(images))
+        return ImageDataset(self._encode(images), targets)
 
     def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> tuple[Any, Any]:
         train, valid = super().get_split_datasets(X, y, **fit_params)
         # predefined_split hands over the user's own images and labels.
         is_ready = valid is None or is_encoded(valid)
-        return train, valid if is_ready else self._encode(*read_pairs(valid))
+        return train, valid if is_ready else self.get_dataset(valid, ImageStream(valid).labels)
 
-    def on_train_begin(self, net: Any, X: Any = None, y: Any = None, **kwargs: Any) -> None:
-        refuse_unwatchable(self)
-        score_on_labels(self)
+    def initialize_module(self) -> Self:
+        self._refuse_unused_settings()
+        self.gives_probabilities_ = None
+        if self.module is not SmallCNN:
+            return super().initialize_module()
+        layout, n_outputs = self.codec_.layout, len(self.classes_)
+        dropout = Dropout(self.dropout, self.random_)
+        if self.features_ is not None:
+            self.module_ = FeatureHead(
+                len(self.features_.get_feature_names_out()), n_outputs, dropout
+            )
+        elif self.pretrained is not None:
+            self.module_ = FineTuned(
+                Pretrained(self.pretrained, self.pretrained_size), n_outputs, dropout
+            )
+        else:
+            self.module_ = ARCHITECTURES[self.architecture](layout, n_outputs, self.width, dropout)
+        initialize(self.module_, self.shuffler_)
+        return self
 
-    def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
-        if not all(weight.isfinite().all() for weight in self.module_.parameters()):
-            raise FloatingPointError("The network's weights are no longer finite. Lower lr.")
+    def initialize_criterion(self) -> Self:
+        if self.criterion is not torch.nn.CrossEntropyLoss:
+            return super().initialize_criterion()
+        self.criterion_ = self.targets_.criterion(**self.get_params_for("criterion"))
+        return self
 
-    def get_params_for(self, prefix: str) -> dict[str, Any]:
-        params = super().get_params_for(prefix)
-        if prefix == "criterion" and params.get("weight") is not None:
-            params["weight"] = torch.as_tensor(params["weight"], dtype=torch.float32)
-        if prefix == "iterator_train" and not {"sampler", "batch_sampler"} & params.keys():
-            return {"shuffle": True, "generator": self.random_.generator, **params}
-        # Even an unshuffled loader draws a seed, by default from the global generator.
-        return {"generator": torch.Generator(), **params} if "iterator" in prefix else params
+    def get_params_for_optimizer(self, prefix: str, named_parameters: Any) -> tuple[Any, Any]:
+        (groups,), options = super().get_params_for_optimizer(prefix, named_parameters)
+        if isinstance(self.module_, FineTuned) and "param_groups" not in self.get_params_for(
+            prefix
+        ):
+            trunk = {
+                "params": list(self.module_.trunk.parameters()),
+                "lr": options["lr"] * FINE_TUNING_RATE,
+            }
+            groups = [{"params": list(self.module_.head.parameters())}, trunk]
+        if (
+            self.optimizer is torch.optim.Adam
+            and self.module is SmallCNN
+            and "foreach" not in options
+        ):
+            options = {"fused": True, **options}
+        return (groups,), options
 
-
-def _first(output: Any) -> Tensor:
-    return output[0] if isinstance(output, tuple) else output
+    def _go_to_device(self) -> None:
+        super()._go_to_device()
+        if self.random_.device.type != torch.device(self.device).type:
+            self.random_ = RandomSource(rules.resolve_seed(self.rng_), self.device)
+        for layer in self.module_.modules():
+            if isinstance(layer, Dropout):
+                layer.random = self.random_

@@ -1,5 +1,7 @@
-"""Encoded images as a torch data set, and what other data sets hold."""
+"""Encoded images as a torch data set, and a loader that makes no Python call for each row."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,37 +9,95 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Subset
 
-from ..data import Encoded
+from ..data import Encoded, ImageStream
+
+
+@dataclass(frozen=True)
+class LazyImages:
+    """Reads and encodes a user's Dataset a batch at a time."""
+
+    stream: ImageStream
+    encode: Callable[[np.ndarray], Encoded]
+
+    def __len__(self) -> int:
+        return len(self.stream)
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        return self.encode(self.stream.read(rows.tolist())[0])[:]
 
 
 class ImageDataset(Dataset):
-    """Scales images a batch at a time, so a uint8 set is never copied to floats."""
+    """Scales images a batch at a time, so a uint8 set is never copied to floats.
 
-    def __init__(self, images: Encoded, class_indices: np.ndarray) -> None:
-        self.images, self.y = images, torch.tensor(class_indices, dtype=torch.long)
+    An item is an image and its target, and then its weight if rows have weights.
+    """
+
+    def __init__(
+        self, images: Encoded | LazyImages, targets: np.ndarray, weights: np.ndarray | None = None
+    ) -> None:
+        self.images = images
+        self.columns = [
+            torch.tensor(targets, dtype=torch.long if targets.ndim == 1 else torch.float32)
+        ]
+        self.columns += [] if weights is None else [torch.tensor(weights, dtype=torch.float32)]
+
+    @property
+    def y(self) -> Tensor:
+        return self.columns[0]
+
+    def move_to(self, device: torch.device) -> None:
+        """Data too large for the card stays on the host."""
+        if isinstance(self.images, Encoded) and self.images.fits_on(device):
+            self.images = self.images.to(device)
+            self.columns = [column.to(device) for column in self.columns]
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, row: int) -> tuple[Tensor, Tensor]:
+    def __getitem__(self, row: int) -> tuple[Tensor, ...]:
         return self.__getitems__([row])[0]
 
-    def __getitems__(self, rows: list[int]) -> list[tuple[Tensor, Tensor]]:
-        chosen = torch.tensor(rows)
-        return list(zip(self.images[chosen], self.y[chosen], strict=True))
+    def __getitems__(self, rows: list[int]) -> list[tuple[Tensor, ...]]:
+        return list(zip(*self.batch(torch.tensor(rows)), strict=True))
+
+    def batch(self, rows: Tensor) -> list[Tensor]:
+        return [self.images[rows], *(column[rows] for column in self.columns)]
+
+
+def whole_and_rows(dataset: Any) -> tuple[Any, Tensor]:
+    if not isinstance(dataset, Subset):
+        return dataset, torch.arange(len(dataset))
+    whole, rows = whole_and_rows(dataset.dataset)
+    return whole, rows[torch.as_tensor(dataset.indices)]
 
 
 def is_encoded(X: Any) -> bool:
     return is_encoded(X.dataset) if isinstance(X, Subset) else isinstance(X, ImageDataset)
 
 
-def read_pairs(dataset: Any) -> tuple[list[Any], np.ndarray]:
-    """Return the images and labels of a user's own data set."""
-    images, labels = zip(*(dataset[row] for row in range(len(dataset))), strict=True)
-    return list(images), np.array([np.asarray(label) for label in labels])
+@dataclass(frozen=True)
+class WholeBatches:
+    """Stands in for a DataLoader with none but these settings."""
+
+    dataset: Any
+    batch_size: int
+    generator: torch.Generator
+    shuffle: bool = False
+
+    def __len__(self) -> int:
+        return -(-len(self.dataset) // self.batch_size)
+
+    def __iter__(self) -> Iterator[list[Tensor]]:
+        whole, rows = whole_and_rows(self.dataset)
+        rows = rows[torch.randperm(len(rows), generator=self.generator)] if self.shuffle else rows
+        return map(whole.batch, rows.to(whole.y.device).split(self.batch_size))
 
 
 def read_class_indices(dataset: Dataset) -> np.ndarray:
+    if is_encoded(dataset):
+        whole, rows = whole_and_rows(dataset)
+        return whole.y.cpu()[rows].numpy()
+
     def indices_of(items: list[Any]) -> list[int]:
         return [int(item[1]) for item in items]
 

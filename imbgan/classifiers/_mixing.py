@@ -25,15 +25,18 @@ class Mixer:
 
     def __call__(self, images: Tensor, class_indices: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mixed images, and each one's probability of each class."""
-        partners = torch.from_numpy(self.rng.permutation(len(images)))
-        drawn = torch.from_numpy(self.rng.beta(self.alpha, self.alpha, len(images))).to(images)
+        partners = torch.from_numpy(self.rng.permutation(len(images))).to(images.device)
+        drawn = torch.from_numpy(self.rng.beta(self.alpha, self.alpha, len(images))).float()
         kept = self._masks(drawn, *images.shape[2:]).to(images)
         shares = kept.mean((1, 2))
         if self.method == "remix":
             shares = favour_smaller(
                 shares, self.class_sizes[class_indices], self.class_sizes[class_indices[partners]]
             )
-        labels = F.one_hot(class_indices, len(self.class_sizes)).to(images)
+        is_classes = class_indices.ndim == 1
+        labels = (
+            F.one_hot(class_indices, len(self.class_sizes)) if is_classes else class_indices
+        ).to(images)
         return (
             images[partners].lerp(images, kept[:, None]),
             labels[partners].lerp(labels, shares[:, None]),

@@ -23,7 +23,9 @@ class LabelScorer:
         class_indices = read_class_indices(X) if class_indices is None else class_indices
         if isinstance(X, Tensor) and not self.is_cached:  # predict would scale it again
             X = ImageDataset(Encoded.from_floats(X), class_indices)
-        return check_scoring(net, self.scoring)(net, X, net.labels_.predictions(class_indices))
+        return check_scoring(net, self.scoring)(
+            net, X, net.targets_.codec.predictions(class_indices)
+        )
 
 
 def score_on_labels(net: Any) -> None:

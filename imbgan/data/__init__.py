@@ -1,5 +1,6 @@
 """User data <-> tensors. No networks live here."""
 
+from ._attributes import AttributeCodec, is_multilabel
 from ._cells import Cells, find_missing, is_missing, parse_text, read_cells
 from ._class_rows import ClassRows, thin_classes
 from ._column_choice import find_column, find_declared
@@ -21,12 +22,13 @@ from ._containers import (
     unwrap,
     usable_device,
 )
+from ._datasets import ImageStream, is_dataset
 from ._encoded import Encoded, ImageLayout, Layout, SignalLayout, TableLayout, for_layout
 from ._features import Features, stack_alike
 from ._guesses import ERROR_LEVELS, Guesses
 from ._identifiers import Identifier
 from ._images import ImageCodec
-from ._inputs import Inputs, read_inputs, read_real_and_new, read_rows
+from ._inputs import Inputs, label_rows, read_inputs, read_rows
 from ._labels import LabelCodec, read_labels
 from ._new_rows import NewTable, read_new_rows
 from ._pillow import count_pictures
@@ -39,6 +41,7 @@ Codec = ImageCodec | TableCodec
 
 __all__ = [
     "ERROR_LEVELS",
+    "AttributeCodec",
     "CategoryColumn",
     "Cells",
     "ClassRows",
@@ -50,6 +53,7 @@ __all__ = [
     "Identifier",
     "ImageCodec",
     "ImageLayout",
+    "ImageStream",
     "Inputs",
     "LabelCodec",
     "Layout",
@@ -71,18 +75,20 @@ __all__ = [
     "find_missing",
     "for_layout",
     "has_dtype",
+    "is_dataset",
     "is_frame",
     "is_missing",
+    "is_multilabel",
     "is_pandas",
     "is_polars",
     "is_text_column",
+    "label_rows",
     "like",
     "parse_text",
     "read_cells",
     "read_inputs",
     "read_labels",
     "read_new_rows",
-    "read_real_and_new",
     "read_rows",
     "record_features",
     "split_columns",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ._encoded import Encoded
 
@@ -60,6 +61,17 @@ class ClassRows:
         rest.counts, rest.starts = self.counts - held.counts, self.starts + held.counts
         rest.sizes = rest.counts.tolist()
         return rest, held
+
+    def shrunk(self, size: tuple[int, ...], n_rows: int) -> "ClassRows":
+        """Return small copies of about ``n_rows`` images, with the classes in the same shares."""
+        share = min(1.0, n_rows / sum(self.sizes))
+        members = [
+            self.members(label, max(64, round(share * n))) for label, n in enumerate(self.sizes)
+        ]
+        chunks = torch.cat(members).split(max(1, 2**21 // self.encoded.row_size))
+        small = torch.cat([F.adaptive_avg_pool2d(self.encoded[rows], size) for rows in chunks])  # type: ignore[arg-type]
+        labels = np.arange(len(members)).repeat([len(rows) for rows in members])
+        return ClassRows(Encoded.from_floats(small), labels, self.n_classes, self.device)
 
     def members(self, label: int, limit: int) -> Tensor:
         """Return the positions of one class's rows, evenly thinned if they are many."""

@@ -95,7 +95,8 @@ def unwrap(data: Any, name: str = "X") -> tuple[Rows, Container]:
     if isinstance(data, torch.utils.data.Dataset | torch.utils.data.DataLoader):
         raise TypeError(
             f"{name} is a torch Dataset or DataLoader, to which rows cannot be added. "
-            "Stack its items into one array or tensor, and pass the labels as y."
+            "Balance a Dataset with ResampledDataset(sampler, dataset), or stack its items into "
+            "one array or tensor, and pass the labels as y."
         )
     if hasattr(type(data), "columns"):  # as one array, its columns would lose their own dtypes
         raise TypeError(

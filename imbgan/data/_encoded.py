@@ -26,6 +26,9 @@ class TableLayout:
         """How many values each of the user's cells takes."""
         return np.array((1,) * self.n_numbers + self.category_sizes)
 
+    def within(self, side: int) -> "TableLayout":
+        return self
+
     def slots(self) -> Tensor:
         """For each value of a row: its cell, and the category that it marks, or -1 for a number."""
         sizes = self.cell_sizes
@@ -46,6 +49,12 @@ class ImageLayout:
     def shape(self) -> tuple[int, ...]:
         return (self.channels, self.height, self.width)
 
+    def within(self, side: int) -> "ImageLayout":
+        """Return the layout of copies that are shrunk to fit this side."""
+        longest = max(side, self.height, self.width)
+        height, width = (-(-own * side // longest) for own in (self.height, self.width))
+        return ImageLayout(self.channels, height, width)
+
     @property
     def cell_sizes(self) -> np.ndarray:
         return np.ones(self.channels * self.height * self.width, dtype=int)
@@ -54,6 +63,9 @@ class ImageLayout:
 @dataclass(frozen=True)
 class SignalLayout(ImageLayout):
     """Signals are images one pixel high, so that nothing can move a value to another channel."""
+
+    def within(self, side: int) -> ImageLayout:
+        return self  # averaging would wipe out the fast waves
 
 
 Layout = TableLayout | ImageLayout
@@ -93,10 +105,19 @@ class Encoded:
 
     def __getitem__(self, rows: Tensor | slice) -> Tensor:
         if self.slots is None:
-            return torch.addcmul(self.shift, self.stored[rows], self.scale)
+            return torch.addcmul(self.shift, self.stored_at(rows), self.scale)
         cells, categories = self.slots
-        values = self.stored[rows].index_select(1, cells)
+        values = self.stored_at(rows).index_select(1, cells)
         return values.where(categories < 0, values == categories)
+
+    @property
+    def is_host_fed(self) -> bool:
+        return self.stored.device != self.scale.device
+
+    def stored_at(self, rows: Tensor | slice) -> Tensor:
+        if not self.is_host_fed:
+            return self.stored[rows]
+        return self.stored[rows.cpu() if isinstance(rows, Tensor) else rows].to(self.scale.device)
 
     @property
     def row_size(self) -> int:
@@ -108,6 +129,13 @@ class Encoded:
             return torch.ones_like(self[rows], dtype=torch.bool)
         return self.observed[rows] if self.slots is None else self.observed[rows][:, self.slots[0]]
 
+    def fits_on(self, device: torch.device) -> bool:
+        """Half of a card's free memory is left for the networks."""
+        return device.type != "cuda" or self.stored.nbytes < torch.cuda.mem_get_info(device)[0] / 2
+
     def to(self, device: torch.device) -> "Encoded":
+        """Rows too large for the card stay on the host, and each batch is sent as it is drawn."""
         tensors = {name: part for name, part in vars(self).items() if part is not None}
-        return Encoded(**{name: part.to(device) for name, part in tensors.items()})
+        if not self.fits_on(device):
+            del tensors["stored"]
+        return dataclasses.replace(self, **{k: part.to(device) for k, part in tensors.items()})

@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from torch import Tensor
 from ._channels import find_channel_axis
 from ._containers import Rows, is_frame, like, take
 from ._encoded import Encoded, ImageLayout, SignalLayout
+from ._pillow import is_pillow
 from ._pixel_scale import PixelScale, find_ordinary_range, sample_images
 
 MAX_LEVELS = 32
@@ -100,9 +103,7 @@ class ImageCodec:
         reach = np.abs((ends[..., None, None] - middle) * scale).max()
         is_tame = bottom <= ends.min() and ends.max() <= top and reach <= LINEAR_UP_TO
         if images.dtype in (np.uint8, bool) and is_tame:
-            if not images.flags.writeable or min(images.strides) < 0:
-                images = images.copy()  # torch accepts neither
-            stored = torch.from_numpy(images.view(np.uint8))
+            stored = _share_bytes(images)
             return Encoded(
                 stored, torch.tensor(scale).float(), torch.tensor(-middle * scale).float()
             )
@@ -113,11 +114,41 @@ class ImageCodec:
             floats[start : start + step] = _draw_in((chunk - middle) * scale)
         return Encoded.from_floats(torch.from_numpy(floats))
 
-    def encode_new(self, rows: Rows) -> Encoded:
-        """Encode images other than those of the fit, which must be on the same scale."""
-        encoded = self.encode(rows)
-        self.scale.check(self.view(rows), _as_pixels(self.template).dtype, self.is_whole)
-        return encoded
+    def encode_unscaled(self, rows: Rows) -> Encoded:
+        _channel_ends(images := self.view(rows))
+        is_bytes = images.dtype in (np.uint8, bool)
+        stored = _share_bytes(images) if is_bytes else torch.from_numpy(images.astype(np.float32))
+        return Encoded(
+            stored, torch.ones(1, dtype=torch.float32), torch.zeros(1, dtype=torch.float32)
+        )
+
+    def check_scale(self, rows: Rows) -> None:
+        """Images other than those of the fit must be on the same scale."""
+        _channel_ends(images := self.view(rows))
+        self.scale.check(images, _as_pixels(self.template).dtype, self.is_whole)
+
+    def on_natural_scale(self) -> "ImageCodec":
+        """Scale all channels alike, from black to white if the pixels show which those are."""
+        low, high = self.low.min(), self.high.max()
+        for white in (1, 255, 2**16 - 1):
+            if low >= 0 and white / 4 < high <= white:
+                low, high = 0, white
+        return dataclasses.replace(self, low=0 * self.low + low, high=0 * self.high + high)
+
+    def stacked(self, X: Any) -> Any:
+        """Make a stack of one image, which has one dimension fewer than the stack in fit had."""
+        if is_pillow(X):
+            return [X]
+        is_one = isinstance(X, np.ndarray | Tensor) and X.ndim == len(self.template.shape) - 1
+        return X[None] if is_one else X
+
+    def sized_like(self, rows: Rows) -> "ImageCodec":
+        """Take another height and width, if the channels are the same."""
+        if is_frame(rows) or rows.shape[1:] in (self.template.shape[1:], self.image_shape):
+            return self
+        other = dataclasses.replace(self, template=rows[:0], image_shape=rows.shape[1:])
+        is_alike = len(other.image_shape) == len(self.image_shape)
+        return other if is_alike and other.layout.channels == self.layout.channels else self
 
     def writing_like(self, rows: Rows) -> "ImageCodec":
         """Decode to the dtype and shape of new images."""
@@ -147,12 +178,23 @@ class ImageCodec:
     def identify(self, *_: object) -> dict[int, Rows]:
         return {}
 
+    def anonymous(self, rows: Rows) -> Rows:
+        return rows
+
     def decode(self, generated: Tensor) -> Rows:
         return self.write(self.draft(generated))
 
     def _middle_and_radius(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.low[:, None, None] / 2, self.high[:, None, None] / 2
         return high + low, high - low
+
+
+def _share_bytes(images: np.ndarray) -> Tensor:
+    """Nothing writes to the tensor, so a read-only array, such as a file's, needs no copy."""
+    images = images.copy() if min(images.strides) < 0 else images  # torch refuses those
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(images.view(np.uint8))
 
 
 def _channel_ends(images: np.ndarray) -> np.ndarray:

@@ -88,9 +88,3 @@ def label_rows(
             f"and {len(class_indices)}."
         )
     return Inputs(rows, container, y_rows, labels, class_indices)
-
-
-def read_real_and_new(X: Any, y: Any, X_new: Any, y_new: Any) -> tuple[Inputs, Rows, np.ndarray]:
-    """Return the real data, the generated rows, and their class indices among the real classes."""
-    real, new = (read_inputs(*pair, min_classes=1) for pair in ((X, y), (X_new, y_new)))
-    return real, new.X, new.indices_in(real.labels)

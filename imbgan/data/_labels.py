@@ -97,8 +97,8 @@ def _read_one_hot(rows: Rows) -> tuple[list[Any], np.ndarray]:
     if not (ones | (matrix == 0)).all() or (ones.sum(axis=1) > 1).any():
         raise ValueError(
             "Multilabel and multioutput targets are not supported. y must be one column of "
-            "labels, or one-hot with a single 1 in each row. For several labels a row, wrap the "
-            "sampler in MultilabelSampler."
+            "labels, or one-hot with a single 1 in each row. Several labels a row are for "
+            "MultilabelSampler, CNNClassifier and ResampledClassifier."
         )
     used = np.flatnonzero(ones.any(axis=0))
     positions = np.where(ones.any(axis=1), np.searchsorted(used, ones.argmax(axis=1)), -1)

@@ -33,7 +33,8 @@ def read_new_rows(codec: ImageCodec | TableCodec, rows: Rows) -> "NewImages | Ne
 
 class NewImages:
     def __init__(self, codec: ImageCodec, rows: Rows) -> None:
-        self.encoded = codec.encode_new(rows)
+        codec.check_scale(rows)
+        self.encoded = codec.encode(rows)
         self.codec = codec.writing_like(rows)
 
     def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:

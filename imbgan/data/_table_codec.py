@@ -96,6 +96,12 @@ class TableCodec:
         columns = split_columns(real.X)
         return {j: take(columns[j], donors) for j in self.identifiers}
 
+    def anonymous(self, rows: Rows) -> Rows:
+        """Return real rows with made-up identifiers."""
+        made_up = self.identify(np.zeros(len(rows)), None, np.random.default_rng(0))
+        columns = [made_up.get(j, column) for j, column in enumerate(split_columns(rows))]
+        return join_columns(columns, self.template)
+
     def is_category(self, j: int) -> bool:
         """A column of two texts or bools is learned as a number, but has nothing between them."""
         learned = self.learned[j]

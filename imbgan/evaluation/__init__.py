@@ -1,10 +1,12 @@
 """Judge what a sampler did: comparisons, reports and plots."""
 
-from ._comparison import Comparison, compare_samplers
+from ._column_plots import plot_columns
+from ._compare import compare_samplers
+from ._comparison import Comparison
+from ._image_plots import plot_images
 from ._per_class import per_class_report
 from ._quality import quality_report
 from ._report import Report
-from ._sample_plots import plot_columns, plot_images
 from ._score_plots import plot_comparison, plot_losses
 from ._splitting import LabeledStratifiedKFold
 

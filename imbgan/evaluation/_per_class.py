@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from imblearn.metrics import sensitivity_specificity_support
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics import multilabel_confusion_matrix
 from sklearn.utils.multiclass import unique_labels
 
-from ..data import read_labels
+from ..data import AttributeCodec, is_multilabel, read_labels
 from ._report import Report
 
 
@@ -17,7 +16,7 @@ def per_class_report(y_true: Any, y_pred: Any) -> Report:
     Parameters
     ----------
     y_true, y_pred : array, list or series
-        Labels, or one-hot rows.
+        Labels, one-hot rows, or a column of 0s and 1s for each of several attributes.
 
     Returns
     -------
@@ -34,28 +33,31 @@ def per_class_report(y_true: Any, y_pred: Any) -> Report:
     bad          1.000        0.667              0.833      0.500  0.667   0.816        1
     ok           0.667        1.000              0.833      1.000  0.800   0.816        3
     """
-    truth, predicted = (_as_labels(y) for y in (y_true, y_pred))
-    labels = unique_labels(truth, predicted)
-    sensitivity, specificity, support = sensitivity_specificity_support(
-        truth, predicted, labels=labels, warn_for=()
-    )
-    precision, _, f1, _ = precision_recall_fscore_support(
-        truth, predicted, labels=labels, zero_division=0
-    )
+    if is_multilabel(y_true) or is_multilabel(y_pred):
+        codec, truth = AttributeCodec.read(y_true)
+        title, labels = "attribute", codec.names
+        counts = multilabel_confusion_matrix(truth, codec.read_like(y_pred, len(truth)))
+    else:
+        truth, predicted = _as_labels(y_true), _as_labels(y_pred)
+        title, labels = "class", unique_labels(truth, predicted).tolist()
+        counts = multilabel_confusion_matrix(truth, predicted)
+    rejected, false_alarms, missed, hits = counts.reshape(-1, 4).T
+    sensitivity = hits / (hits + missed).clip(min=1)
+    specificity = rejected / (rejected + false_alarms).clip(min=1)
     columns = {
         "sensitivity": sensitivity,
         "specificity": specificity,
         "balanced_accuracy": (sensitivity + specificity) / 2,
-        "precision": precision,
-        "f1": f1,
+        "precision": hits / (hits + false_alarms).clip(min=1),
+        "f1": 2 * hits / (2 * hits + missed + false_alarms).clip(min=1),
         "g_mean": np.sqrt(sensitivity * specificity),
-        "support": support.astype(int),
+        "support": hits + missed,
     }
     rows = {
         label: {name: values[i].item() for name, values in columns.items()}
-        for i, label in enumerate(labels.tolist())
+        for i, label in enumerate(labels)
     }
-    return Report("class", rows)
+    return Report(title, rows)
 
 
 def _as_labels(y: Any) -> np.ndarray:

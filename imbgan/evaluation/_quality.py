@@ -8,7 +8,8 @@ from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
-from ..data import Features, read_real_and_new
+from ..data import Features, is_multilabel, read_inputs, take
+from ._pairs import read_pairs
 from ._report import Report
 from ._truth import Truth
 
@@ -60,7 +61,7 @@ def quality_report(
     Returns
     -------
     Report
-        For each class in ``y_new``, with the ideal in brackets:
+        For each class or attribute in ``y_new``, with the ideal in brackets:
 
         - ``fidelity`` (near 1): the share of generated rows that lie within some real row's five
           nearest neighbours.
@@ -87,7 +88,22 @@ def quality_report(
     >>> quality_report(X, y, X[y == 2], y[y == 2])[2]["flags"]
     ('copying',)
     """
-    real, new_rows, new_indices = read_real_and_new(X, y, X_new, y_new)
+    if not is_multilabel(y):
+        return Report("class", _by_class(X, y, X_new, y_new, channel_axis, random_state))
+    rows, new_rows, pairs = read_pairs(X, y, X_new, y_new)
+    by_attribute = {}
+    for name, pair in pairs.items():
+        has, new = np.isin(np.arange(len(rows)), pair.real), take(new_rows, pair.new)
+        asked = np.ones(len(new), dtype=bool)
+        by_attribute[name] = _by_class(rows, has, new, asked, channel_axis, random_state)[True]
+    return Report("attribute", by_attribute)
+
+
+def _by_class(
+    X: Any, y: Any, X_new: Any, y_new: Any, channel_axis: Any, random_state: int
+) -> dict[Any, dict[str, Any]]:
+    real, new = (read_inputs(*pair, min_classes=1) for pair in ((X, y), (X_new, y_new)))
+    new_rows, new_indices = new.X, new.indices_in(real.labels)
     features, rng = Features([real.X, new_rows], channel_axis), np.random.default_rng(random_state)
 
     def shuffled(class_indices: np.ndarray, class_index: int) -> np.ndarray:
@@ -115,7 +131,7 @@ def quality_report(
         }
         flags = *_flag(scores, n), *(f"breaks {rule}" for rule in rules[:MAX_NAMED_RULES])
         rows[label] = {name: float(scores[name]) for name in MEASURES} | {"flags": flags}
-    return Report("class", rows)
+    return rows
 
 
 def _ratio(top: float, bottom: float) -> float:

@@ -45,7 +45,7 @@ def plot_comparison(comparison: Comparison, *, metric: str = "g_mean", ax: Any =
     comparison : Comparison
         From :func:`compare_samplers`.
     metric : str, default="g_mean"
-        Or ``"balanced_accuracy"``, ``"f1"``, ``"average_precision"`` or ``"fit_time"``.
+        Or any other column of the comparison.
     ax : matplotlib Axes, default=None
         Where to draw; by default, a new figure.
 

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from pathlib import Path
+from pathlib import Path, PurePath
 
 # Pillow cannot read the second line's on its own. They are listed to be reported, not passed over.
 SUFFIXES = re.compile(
@@ -11,21 +11,33 @@ SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 STRAY = ("__MACOSX", "__pycache__", "@eaDir")
+ROLES = {
+    *("mask", "masks", "gt", "seg", "segmentation", "label", "labels"),
+    *("image", "images", "img", "imgs", "photo", "photos"),
+}
 SPLIT = re.compile(
     r"(?:^|[^a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev|eval|holdout|pred"
     r"|(?:fold|split)[^a-z]?\d+)(?:set|data|images)?(?:$|[^a-z])"
 )
 
 
-def find_images(root: Path) -> list[tuple[Path, str]]:
+def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
     """Return each file with its label, in the order of their paths."""
     entries, visited = _visible(root), {root.resolve(): root}
     by_class = {folder: _images_under(folder, visited) for folder in entries if folder.is_dir()}
     if not by_class:
         raise ValueError(f"{root} has no class folders. Put each class's images in a sub-folder.")
     _refuse_splits(root, by_class)
+    if pattern is not None:
+        by_class = {
+            folder: [file for file in files if _matches(file.relative_to(root), pattern)]
+            for folder, files in by_class.items()
+        }
+    else:
+        _refuse_masks(by_class)
     if empty := [folder for folder, files in by_class.items() if not files]:
-        raise ValueError(f"The class folder {empty[0]} holds no images.")
+        matching = "" if pattern is None else f" that match {pattern!r}"
+        raise ValueError(f"The class folder {empty[0]} holds no images{matching}.")
     if loose := [entry for entry in entries if entry not in by_class and _is_image(entry)]:
         warnings.warn(
             f"{len(loose)} image(s) in no class folder were left out, such as {loose[0]}.",
@@ -59,6 +71,25 @@ def _images_under(folder: Path, visited: dict[Path, Path]) -> list[Path]:
         elif _is_image(entry):
             found.append(entry)
     return found
+
+
+def _matches(file: Path, pattern: str) -> bool:
+    return PurePath(str(file).lower()).match(pattern.lower())
+
+
+def _refuse_masks(by_class: dict[Path, list[Path]]) -> None:
+    """A mask has its photograph's name, with another suffix or with a word such as "mask"."""
+    for folder, files in by_class.items():
+        paired: dict[str, list[Path]] = {}
+        for file in files:
+            words = re.split(r"[\W_]+", str(file.relative_to(folder).with_suffix("")).lower())
+            paired.setdefault(" ".join(w for w in words if w not in ROLES), []).append(file)
+        twins = [group for group in paired.values() if len(group) > 1]
+        if 2 * sum(map(len, twins)) > len(files):
+            raise ValueError(
+                f"{twins[0][0]} and {twins[0][1]} look like one picture and its mask or copy. "
+                "Choose the files to read with pattern=, such as '*.jpg'; '*' reads them all."
+            )
 
 
 def _refuse_splits(root: Path, by_class: dict[Path, list[Path]]) -> None:

@@ -10,11 +10,17 @@ from ._folder_layout import find_images
 from ._image_files import read_image
 
 EIGHT_TO_SIXTEEN_BITS = 257
+RESIZES = ("stretch", "pad", "crop")
 
 
 def load_image_folder(
-    path: str | PathLike[str], size: int | tuple[int, int] | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+    path: str | PathLike[str],
+    size: int | tuple[int, int] | None = None,
+    *,
+    resize: str = "stretch",
+    pattern: str | None = None,
+    return_paths: bool = False,
+) -> tuple[np.ndarray, ...]:
     """Read ``path/<class>/<image>`` files into arrays. Needs the ``images`` extra.
 
     Images are turned upright by their EXIF tag, and transparent parts become white. Hidden files
@@ -26,7 +32,15 @@ def load_image_folder(
     path : str or path
         A folder with one sub-folder for each class. Those may have sub-folders of their own.
     size : int or (height, width), default=None
-        Stretch every image to this size. With ``None``, all must have the same size already.
+        Bring every image to this size. With ``None``, all must have the same size already.
+    resize : {"stretch", "pad", "crop"}, default="stretch"
+        ``"pad"`` and ``"crop"`` keep an image's proportions. One centres it on its own mean colour,
+        and the other keeps its middle.
+    pattern : str, default=None
+        Read only the files that match, in any case, such as ``"*.jpg"`` or ``"photos/*"``. Without
+        it, a folder that seems to hold masks beside photographs is refused; ``"*"`` reads them all.
+    return_paths : bool, default=False
+        Also return each image's path, from which groups such as patients can be read.
 
     Returns
     -------
@@ -35,18 +49,23 @@ def load_image_folder(
         uint16 if any image has more than 8 bits a channel. Files are in the order of their paths.
     y : ndarray of str
         Each image's class folder.
+    paths : ndarray of Path
+        Only with ``return_paths``.
     """
     shape = _check_size(size)
-    files = find_images(Path(path).expanduser())
+    if resize not in RESIZES:
+        raise ValueError(f"resize must be one of {RESIZES}. Got {resize!r}.")
+    files = find_images(Path(path).expanduser(), pattern)
     images: list[np.ndarray] = []
     for file, _ in files:
-        images.append(read_image(file, shape))
+        images.append(read_image(file, shape, resize))
         if images[-1].shape[:2] != images[0].shape[:2]:
             raise ValueError(
                 f"{file} has size {images[-1].shape[:2]}, but {files[0][0]} has size "
                 f"{images[0].shape[:2]}. Pass size= to resize them all."
             )
-    return _stack(images), np.array([label for _, label in files])
+    paths, labels = zip(*files, strict=True)
+    return _stack(images), np.array(labels), *[np.array(paths, dtype=object)] * bool(return_paths)
 
 
 def _check_size(size: Any) -> tuple[int, int] | None:

@@ -28,7 +28,7 @@ class UnsupportedImageError(Exception):
     """Its message goes on from the file's name."""
 
 
-def read_image(file: Path, shape: tuple[int, int] | None) -> np.ndarray:
+def read_image(file: Path, shape: tuple[int, int] | None, resize: str) -> np.ndarray:
     """Return upright uint8 or uint16 pixels: (H, W) if they are grey, and otherwise (H, W, 3)."""
     pillow = require("PIL.Image", "Reading image files")
     try:
@@ -42,7 +42,7 @@ def read_image(file: Path, shape: tuple[int, int] | None) -> np.ndarray:
         raise ValueError(f"Cannot read the image {file}: {error}") from error
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         warnings.warn(f"{file}: {message}", stacklevel=3)
-    pixels = pixels if shape is None else _resize(pixels, shape, pillow)
+    pixels = pixels if shape is None else _fit(pixels, shape, resize, pillow)
     is_grey = (pixels == pixels[..., :1]).all()
     return np.ascontiguousarray(pixels[..., 0] if is_grey else pixels)
 
@@ -123,6 +123,22 @@ def _may_lose_bits(image: Any) -> bool:
         case "PNG":
             return ";16" in image.tile[0][3]
     return image.format in DEEP_DECODERS  # pillow does not report their depth
+
+
+def _fit(pixels: np.ndarray, shape: tuple[int, int], resize: str, pillow: Any) -> np.ndarray:
+    sides, wanted = np.array(pixels.shape[:2]), np.array(shape)
+    if resize == "crop":
+        kept = (wanted * (sides / wanted).min()).round().clip(min=1).astype(int)
+        (top, left), (bottom, right) = (sides - kept) // 2, (sides - kept) // 2 + kept
+        pixels = pixels[top:bottom, left:right]
+    if resize != "pad":
+        return _resize(pixels, shape, pillow)
+    height, width = (sides * (wanted / sides).min()).round().clip(min=1).astype(int).tolist()
+    inner = _resize(pixels, (height, width), pillow)
+    top, left = (wanted - (height, width)) // 2
+    padded = np.full((*shape, inner.shape[2]), inner.mean(axis=(0, 1)).round(), inner.dtype)
+    padded[top : top + height, left : left + width] = inner
+    return padded
 
 
 def _resize(pixels: np.ndarray, shape: tuple[int, int], pillow: Any) -> np.ndarray:

@@ -25,6 +25,7 @@ RECORDS: dict[str, Any] = {
     "table codec": data.TableCodec,
     "image codec": data.ImageCodec,
     "label codec": data.LabelCodec,
+    "attribute codec": data.AttributeCodec,
     "number column": data.NumberColumn,
     "category column": data.CategoryColumn,
     "identifier": data.Identifier,

@@ -225,7 +225,9 @@ def _table_source(weights: Weights, n_classes: int) -> Any:
 def _anchors(kind: str, weights: Weights) -> tuple[Any, list[Any]]:
     # Categories were stored one-hot, which needs no slots.
     stored = {"stored": weights.tensors["anchors"], "slots": torch.empty(0)}
-    rows = part("RealRows", stored | weights.own("scale", "shift", "counts"), max_rows=4096)
+    rows = part(
+        "RealRows", stored | weights.own("scale", "shift", "counts"), max_rows=4096, max_bytes=2**62
+    )
     inner, steps = weights / "variator", []
     if not weights.is_image:
         augmenter = part(

@@ -1,14 +1,17 @@
 """The anchored GAN: learn how rows of one class vary, and vary the rare class's real rows."""
 
+import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
+from sklearn.base import clone
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import ImageLayout, SignalLayout, TableLayout, for_layout
+from ..data import ClassRows, ImageLayout, Layout, SignalLayout, TableLayout, for_layout
 from ..nn import (
     KNOB_OF_MOVE,
     MOVE_KNOBS,
@@ -26,7 +29,7 @@ from ..nn import (
 )
 from ..samplers import VaryingSampler
 from ..synthesis import Anchors, Augmenter, RealRows, Step, TableAugmenter
-from ..training import Batch, Batches, Settings, Update
+from ..training import Batch, Batches, Problem, Settings, Update
 from ._class_head import StepInputs
 from ._mfcgan import MFCGAN
 
@@ -47,8 +50,9 @@ class ImageAugmenter(Augmenter):
     max_tint: float = 0.4
     bend_side: int = 6
     light_side: int = 4
-    speed: float = 20  # lets Adam cross a spread's whole range within a few hundred steps
+    speed: float = 50  # lets Adam cross a spread's whole range within a hundred steps
     knobs = (*MOVE_KNOBS, "bend", "focus", "colour", "brightness")
+    takes_any_size = True
 
     @classmethod
     def of(cls, backbone: Backbone, layout: ImageLayout) -> Augmenter:
@@ -142,10 +146,31 @@ class AnchoredGAN(MFCGAN):
     }
     defaults: ClassVar[Mapping[type, Settings]] = {
         TableLayout: Settings(n_steps=200, batch_size=128, class_balance=1.0),
-        ImageLayout: Settings(n_steps=400, batch_size=32, class_balance=0.0),
+        ImageLayout: Settings(n_steps=100, batch_size=32, class_balance=0.0, learning_rate=2e-3),
     }
     plain_defaults: ClassVar[Mapping[type, Settings]] = {}
     real_fractions: ClassVar[Mapping[type, float]] = {ImageLayout: 0.2, TableLayout: 0.5}
+
+    # The changes are shares of a side, so small copies teach them as well as large images do.
+    training_side, training_rows = 24, 4096
+    symmetry_steps, takes_resnet = 100, False
+
+    @classmethod
+    def of(cls, problem: Problem) -> "AnchoredGAN":
+        """With only a few dozen numbers to teach, critics of images need half the usual width."""
+        backbone = clone(problem.backbone)
+        if isinstance(problem.layout, ImageLayout):
+            backbone.set_params(width=math.ceil(backbone.width / 2))
+        return cls(dataclasses.replace(problem, backbone=backbone))
+
+    @property
+    def seen_layout(self) -> Layout:
+        return self.layout.within(self.training_side)
+
+    def rows_to_train_on(self, data: ClassRows) -> ClassRows:
+        if self.seen_layout == self.layout:
+            return data
+        return data.shrunk(self.seen_layout.shape[1:], self.training_rows)
 
     def build_source(self) -> Anchors:
         augmenter = for_layout(self.augmenters, self.layout).of(self.backbone, self.layout)
@@ -156,7 +181,7 @@ class AnchoredGAN(MFCGAN):
 
     def build_critics(self) -> None:
         super().build_critics()
-        self.pair_critic = self.backbone.encoder(self.layout, 1, n_rows=2)
+        self.pair_critic = self.backbone.encoder(self.seen_layout, 1, n_rows=2)
 
     def unused_options(self) -> set[str]:
         return {"augmentation", "gaussian_start"}

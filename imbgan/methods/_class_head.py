@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..data import ClassRows
-from ..nn import RandomSource, fake_loss, real_loss
+from ..nn import RandomSource
 from ..synthesis import Source, conditional_source
 from ..training import Batch, Batches, Update
 from ._gan import GAN
@@ -33,6 +33,7 @@ class ClassHeadGAN(GAN):
     Slot k means "real, class k". Where there are two slots a class, K + k means "fake, class k".
     """
 
+    takes_resnet = True
     slots_per_class: ClassVar[int] = 2
     learns_from_unlabelled: ClassVar[bool] = True
 
@@ -41,7 +42,7 @@ class ClassHeadGAN(GAN):
 
     def build_critics(self) -> None:
         n_out = 1 + self.slots_per_class * self.n_classes
-        self.discriminator = self.backbone.encoder(self.layout, n_out)
+        self.discriminator = self.backbone.encoder(self.seen_layout, n_out)
 
     @abstractmethod
     def discriminator_target(self, labels: Tensor) -> Tensor:
@@ -73,8 +74,7 @@ class ClassHeadGAN(GAN):
         real = self.watched(inputs.real)
         on_real, on_fake = self.discriminator(torch.cat([real, inputs.fake.detach()])).chunk(2)
         return (
-            real_loss(on_real[:, 0])
-            + fake_loss(on_fake[:, 0])
+            self.recipe.critic_loss(on_real[:, 0], on_fake[:, 0])
             + class_loss(on_real, inputs.labels)
             + class_loss(on_fake, self.discriminator_target(inputs.labels))
             + self.penalty(on_real[:, 0], real)
@@ -82,8 +82,11 @@ class ClassHeadGAN(GAN):
 
     def generator_loss(self, inputs: StepInputs) -> Tensor:
         on_fake = self.discriminator(inputs.fake)
-        return real_loss(on_fake[:, 0]) + class_loss(on_fake, self.generator_target(inputs.labels))
+        slots = self.generator_target(inputs.labels)
+        return self.recipe.generator_loss(on_fake[:, 0]) + class_loss(on_fake, slots)
 
 
 def class_loss(outputs: Tensor, slots: Tensor) -> Tensor:
-    return F.cross_entropy(outputs[: len(slots), 1:], slots)
+    """A critic with several heads has them on a third axis."""
+    logits = outputs[: len(slots), 1:]
+    return F.cross_entropy(logits, slots.expand(*logits.shape[2:], -1).t())

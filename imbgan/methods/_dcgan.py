@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..data import ClassRows
-from ..nn import RandomSource, fake_loss, real_loss
+from ..nn import RandomSource
 from ..samplers import GANSampler
 from ..synthesis import Critic, Source, conditional_source
 from ..training import Batch, Batches, Settings, Update
@@ -68,6 +68,8 @@ class PerClass(Source):
 class DCGAN(GAN):
     """The GANs share no weight, so a step on the mean of their losses is a step of each."""
 
+    takes_resnet = True
+
     def default_settings(self) -> Settings:
         # A GAN with one class to learn needs a third of a conditional one's steps.
         settings = super().default_settings()
@@ -107,12 +109,13 @@ class DCGAN(GAN):
         for discriminator, (rows, fake) in zip(self.discriminators, inputs, strict=True):
             real = self.watched(rows)
             on_real, on_fake = discriminator(torch.cat([real, fake.detach()])).chunk(2)
-            losses.append(real_loss(on_real) + fake_loss(on_fake) + self.penalty(on_real, real))
+            losses.append(self.recipe.critic_loss(on_real, on_fake) + self.penalty(on_real, real))
         return torch.stack(losses).mean()
 
     def generator_loss(self, inputs: StepInputs) -> Tensor:
         pairs = zip(self.discriminators, inputs, strict=True)
-        return torch.stack([real_loss(critic(fake)) for critic, (_, fake) in pairs]).mean()
+        losses = [self.recipe.generator_loss(critic(fake)) for critic, (_, fake) in pairs]
+        return torch.stack(losses).mean()
 
 
 class DCGANSampler(GANSampler):

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 from torch import Tensor
 
 from ..data import ClassRows, ImageLayout, Layout, TableLayout, for_layout
-from ..nn import Backbone, RandomSource, gradient_penalty, random_move, small_move
+from ..nn import Backbone, RandomSource, ResNetBackbone, gradient_penalty, small_move
 from ..synthesis import Move, Source, Step, Synthesizer
 from ..training import Batch, Batches, Method, Problem, Settings, Stage, Update
+from ._recipes import FullSizeRecipe, Recipe
 from ._symmetry import SymmetryJudge, mirror_steps
 
 
@@ -31,16 +32,29 @@ class GAN(Method):
     }
     real_fractions: ClassVar[Mapping[type, float]] = {ImageLayout: 0.3, TableLayout: 0.5}
     penalty_weights: ClassVar[Mapping[type, float]] = {ImageLayout: 0.0, TableLayout: 0.1}
+    symmetry_steps = 200
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         mirrors = mirror_steps(self.backbone, self.layout)
+        is_full_size = isinstance(self.backbone, ResNetBackbone)
+        self.recipe = (FullSizeRecipe if is_full_size else Recipe)(
+            self.backbone, self.layout, mirrors
+        )
         self.synthesizer = Synthesizer(self.build_source(), [*self.output_steps(), *mirrors])
         self.build_critics()
-        self.judge = SymmetryJudge(self.backbone, self.layout, *mirrors) if mirrors else None
+        self.judge = SymmetryJudge(self.recipe, self.seen_layout, *mirrors) if mirrors else None
         given = self.backbone.gradient_penalty
         is_auto = isinstance(given, str)
         self.penalty_weight = for_layout(self.penalty_weights, self.layout) if is_auto else given
+
+    def default_settings(self) -> Settings:
+        return self.recipe.settings(super().default_settings())
+
+    @property
+    def seen_layout(self) -> Layout:
+        """The form of the rows that critics see."""
+        return self.layout
 
     @abstractmethod
     def build_source(self) -> Source: ...
@@ -58,7 +72,7 @@ class GAN(Method):
     def updates(self) -> list[Update]: ...
 
     def stages(self, n_steps: int) -> list[Stage]:
-        symmetry = self.judge.stages(n_steps) if self.judge else []
+        symmetry = self.judge.stages(n_steps, self.symmetry_steps) if self.judge else []
         return [*symmetry, Stage("adversarial", n_steps, self.inputs, self.updates())]
 
     def realness(self, rows: Tensor, label: int) -> Tensor:
@@ -75,8 +89,7 @@ class GAN(Method):
 
     def augment(self, rows: Tensor, random: RandomSource) -> Tensor:
         """Change what a critic is about to see."""
-        strength = self.backbone.augmentation
-        return random_move(rows, strength, small_move(self.layout), random) if strength else rows
+        return self.recipe.augment(rows, random)
 
     def watched(self, real: Tensor) -> Tensor:
         """Mark the real rows at which ``penalty`` takes a gradient."""

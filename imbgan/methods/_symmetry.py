@@ -10,6 +10,7 @@ from ..data import ClassRows, Layout, SignalLayout
 from ..nn import Backbone, RandomSource
 from ..synthesis import Mirror
 from ..training import Batch, Batches, Stage, Update
+from ._recipes import Recipe
 
 
 def mirror_steps(backbone: Backbone, layout: Any) -> list[Mirror]:
@@ -21,23 +22,23 @@ def mirror_steps(backbone: Backbone, layout: Any) -> list[Mirror]:
 class SymmetryJudge(nn.Module):
     """Guesses which reflection, if any, a real row was given. What it cannot see is harmless."""
 
-    n_steps = 200
     hold_out_every = 4  # so that memorising does not pass for skill
     n_test_rows = 256
     max_advantage = 0.1  # over guessing
     max_lean = 0.1  # the share of a reflection's change that a class's rows may have in common
 
-    def __init__(self, backbone: Backbone, layout: Layout, mirror: Mirror) -> None:
+    def __init__(self, recipe: Recipe, layout: Layout, mirror: Mirror) -> None:
         super().__init__()
         self.mirror, self.n_flips = mirror, mirror.n_flips
-        self.network = backbone.encoder(layout, self.n_flips + 1)
+        self.network = recipe.judge_backbone().encoder(layout, self.n_flips + 1)
+        self.rate = recipe.judge_rate
 
-    def stages(self, n_steps: int) -> list[Stage]:
+    def stages(self, n_steps: int, n_own_steps: int) -> list[Stage]:
         # A half-trained judge would see no asymmetry, so a short fit mirrors nothing.
-        if n_steps < self.n_steps:
+        if n_steps < n_own_steps:
             return []
-        update = Update("symmetry judge", self.network, self.loss, rate=2.0)
-        return [Stage("symmetry", self.n_steps, self.inputs, [update], self.allow_harmless)]
+        update = Update("symmetry judge", self.network, self.loss, rate=self.rate)
+        return [Stage("symmetry", n_own_steps, self.inputs, [update], self.allow_harmless)]
 
     def inputs(self, batch: Batch, batches: Batches, random: RandomSource) -> tuple[Tensor, ...]:
         choices = random.below(torch.full_like(batch.labels, self.n_flips + 1))

@@ -1,12 +1,23 @@
 """Layers, networks, augmentation and adversarial losses."""
 
+from ._augmentation import differentiable_augmentation
 from ._backbone import Backbone
 from ._conv import ConvBackbone, ConvDecoder, ConvEncoder
 from ._layers import NEAR_ZERO, Down, Linear, clip, initialize, label_vector, straight_through
-from ._losses import between, fake_loss, gradient_penalty, real_loss, unit_gradient_penalty
+from ._losses import (
+    between,
+    fake_loss,
+    gradient_penalty,
+    hinge_loss,
+    real_loss,
+    unit_gradient_penalty,
+)
 from ._mlp import MLP, MLPBackbone, OneHot
 from ._part import Part, fitted, load_tensors
+from ._pretrained import Pretrained, check_channels
 from ._random import RandomSource
+from ._resnet import ResNetBackbone
+from ._resnet_generator import ResNetGenerator
 from ._warps import (
     KNOB_OF_MOVE,
     MOVE_KNOBS,
@@ -35,14 +46,20 @@ __all__ = [
     "MLPBackbone",
     "OneHot",
     "Part",
+    "Pretrained",
     "RandomSource",
+    "ResNetBackbone",
+    "ResNetGenerator",
     "affine_grid",
     "between",
+    "check_channels",
     "clip",
+    "differentiable_augmentation",
     "draw_move",
     "fake_loss",
     "fitted",
     "gradient_penalty",
+    "hinge_loss",
     "initialize",
     "label_vector",
     "load_tensors",

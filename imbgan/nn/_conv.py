@@ -109,7 +109,8 @@ class ConvBackbone(Backbone):
     Parameters
     ----------
     width : int, default=16
-        Channels of the first convolution; the next two have twice and four times as many.
+        Channels of the first convolution; the next two have twice and four times as many. The
+        anchored GAN's critics have half as many.
     image_shape : tuple of int, default=None
         For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
     channel_axis : {"auto", 1, -1, None}, default="auto"
@@ -128,7 +129,8 @@ class ConvBackbone(Backbone):
         above, or the anchored GAN's learned ones.
     learn_mirroring : bool, default=True
         Spend 200 steps on finding which reflections leave the images as plausible as they were,
-        and apply those to generated images. HexaGAN, and fits of under 200 steps, skip this.
+        and apply those to generated images. HexaGAN, and fits of fewer steps, skip this. The
+        anchored GAN needs only 100.
     gradient_penalty : float or "auto", default="auto"
         Weight of a zero-centred penalty on the discriminator's gradient at real images, on top of
         any that the paper has. ``"auto"`` is 0.

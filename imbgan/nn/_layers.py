@@ -54,6 +54,12 @@ class Down(Seeded, nn.Conv2d):
         self.gain, self.fan_in = gain, n_in * math.prod(kernel)
 
 
+class Pointwise(Seeded, nn.Conv2d):
+    def __init__(self, n_in: int, n_out: int, gain: float = 1.0) -> None:
+        super().__init__(n_in, n_out, 1, dtype=torch.float32)
+        self.gain, self.fan_in = gain, n_in
+
+
 class Up(Seeded, nn.ConvTranspose2d):
     """A transposed convolution that multiplies each side by at least ``stride``."""
 

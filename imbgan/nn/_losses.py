@@ -16,6 +16,10 @@ def fake_loss(scores: Tensor) -> Tensor:
     return F.softplus(scores).mean()
 
 
+def hinge_loss(on_real: Tensor, on_fake: Tensor) -> Tensor:
+    return (1 - on_real).relu().mean() + (1 + on_fake).relu().mean()
+
+
 def gradient_penalty(scores: Tensor, inputs: Tensor) -> Tensor:
     """The mean squared norm of each score's gradient in its own row (the R1 penalty)."""
     return row_gradients(scores, inputs).square().sum(1).mean()

@@ -1,10 +1,13 @@
 """The only source of random tensors, so that torch's global generator is never touched."""
 
 import copy
+import zlib
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from ..data import usable_device
 
 
 class RandomSource:
@@ -41,6 +44,10 @@ class RandomSource:
         return {"device": str(self.device), "state": self.generator.get_state().numpy().tobytes()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        if usable_device(saved["device"]) != saved["device"]:
+            # A CUDA generator's state means nothing on the CPU, but still makes a seed.
+            RandomSource.__init__(self, zlib.crc32(saved["state"]))
+            return
         RandomSource.__init__(self, 0, saved["device"])
         self.generator.set_state(torch.frombuffer(bytearray(saved["state"]), dtype=torch.uint8))
 

@@ -72,7 +72,7 @@ def find_linear_ties(real: Evidence, skipped: set[int]) -> list[LinearTie]:
         )
         if len(block) > 1:
             for rule in _ties_in(real, block, np.stack([sample[j] for j in block], axis=1), limit):
-                # A rounded share, such as a tax, has fewer values than the amount that it comes from.
+                # A rounded share, such as a tax, has fewer values than the amount behind it.
                 if len(rule.terms) == 1 and not rule.is_one_to_one and rule.terms[0] not in ties:
                     rule = _verify(real, rule.terms[0], [rule.column]) or rule
                 ties[rule.column] = rule

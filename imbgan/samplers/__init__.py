@@ -1,6 +1,7 @@
 """The imbalanced-learn contract, written once, and the samplers that train no GAN of their own."""
 
 from ._base import UNLABELED, GANSampler
+from ._dataset import ResampledDataset
 from ._estimator import GANEstimator
 from ._flat import FlatSampler
 from ._guarding import fit_judge
@@ -16,6 +17,7 @@ __all__ = [
     "GANSampler",
     "GeneratorWarning",
     "MultilabelSampler",
+    "ResampledDataset",
     "SmallClassWarning",
     "TextAugmentSampler",
     "VaryingSampler",

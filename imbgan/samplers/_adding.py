@@ -12,7 +12,7 @@ from ..data import Rows, split_columns, take
 from ..nn import RandomSource
 from ..synthesis import Anchors, SpreadCategories
 from ._job import Job
-from ._model import Model, checked
+from ._model import Model
 from ._own_rules import OwnRules
 
 
@@ -56,23 +56,15 @@ class Adder:
                 return Added([self._write(loose, rows)], labels, rows)
         return Added([take(self.real.X, rows)], labels, rows)
 
-    @torch.no_grad()
     def _vary(self, anchors: np.ndarray) -> Added:
         model, labels, device = self.model, self.real.class_indices, self.job.device
-        synthesizer, random = (
-            model.synthesizer_on(device),
-            RandomSource(resolve_seed(self.rng), device),
-        )
-
-        def vary(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
-            chosen = self.job.encoded[torch.from_numpy(rows[places])].to(device)
-            asked = torch.tensor(labels[rows[places]], device=device)
-            return model.codec.draft(checked(synthesizer.vary(chosen, asked, random)))
-
-        parts = []
+        synthesizer, parts = model.synthesizer_on(device), []
+        random = RandomSource(resolve_seed(self.rng), device)
         for rows in (anchors[chunk] for chunk in model.chunks(len(anchors))):
-            draws = [functools.partial(vary, rows)]
-            drafts, refused = model.guard.redraw(draws, labels[rows], self.rng, self.test)
+            chosen = self.job.encoded[torch.from_numpy(rows)].to(device)
+            drafts, refused = model.vary(
+                synthesizer, chosen, labels[rows], random, self.rng, self.test
+            )
             drafts[refused] = self._drafts[rows[refused]]
             parts.append(self._write(drafts, rows))
         return Added(parts, labels[anchors], anchors)

@@ -16,6 +16,7 @@ from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
 from ..data import (
     Inputs,
+    Layout,
     bytes_per_row,
     for_layout,
     is_missing,
@@ -23,7 +24,7 @@ from ..data import (
 )
 from ..nn import Backbone
 from ..synthesis import KeepRules
-from ..training import Callback, Method
+from ..training import Callback
 from ._adding import Added, Adder
 from ._estimator import GANEstimator
 from ._guarding import guard
@@ -49,7 +50,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
     unlabeled : scalar, default=None
         The value of ``y`` that means "no label", such as ``-1`` or ``float("nan")``.
         Such rows train the GAN and are left out of the output.
-    backbone : "auto", MLPBackbone or ConvBackbone, default="auto"
+    backbone : "auto", MLPBackbone, ConvBackbone or ResNetBackbone, default="auto"
         Network sizes, augmentation and image shape. ``"auto"`` takes ``MLPBackbone()`` for
         two-dimensional ``X`` and ``ConvBackbone()`` otherwise.
     n_steps : int or "auto", default="auto"
@@ -73,7 +74,8 @@ class GANSampler(GANEstimator, BaseOverSampler):
     max_output_gb : float, default=8
         A request whose output would be larger is refused before training.
     device : "auto", str or torch.device, default="auto"
-        ``"auto"`` trains on CUDA where there is a GPU.
+        ``"auto"`` trains images on CUDA where there is a GPU. Tables, and fits of under 100 steps,
+        stay on the CPU.
     n_threads : int or None, default=1
         CPU threads for this fit; ``None`` uses torch's own count. The count changes the last bits
         of sums, so only a fixed one gives the same rows in series and in joblib's workers.
@@ -255,25 +257,26 @@ class GANSampler(GANEstimator, BaseOverSampler):
         warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
         is_allowed = own.allow(own.functions and inputs.container.wrap(inputs.X), len(inputs.X))
         model = self._train(job)
-        n_copies = (n_added * self._real_fractions(job.method, inputs.counts)).astype(int)
+        n_copies = (n_added * self._real_fractions(job.codec.layout, inputs.counts)).astype(int)
         with private_torch(self.n_threads):
             adder = Adder(model, job, own, is_allowed)
             return adder.add(n_added, n_copies, are_exact=self.real_fraction != "auto")
 
     def _real_fractions(
-        self, method: Method, counts: np.ndarray, most: float = 0.9, ample_rows: int = 1000
+        self, layout: Layout, counts: np.ndarray, most: float = 0.9, ample_rows: int = 1000
     ) -> np.ndarray | float:
         if self.real_fraction != "auto":
             return float(self.real_fraction)
         # The more real rows a class has, the less a small generator adds to them.
-        least = for_layout(method.real_fractions, method.layout)
+        least = for_layout(self.method.real_fractions, layout)
         return least + (most - least) * counts / (counts + ample_rows)
 
     def _check_output_size(self, n_rows: int, row_bytes: float) -> None:
         if (size := n_rows * row_bytes / 1e9) > self.max_output_gb:
             raise ValueError(
                 f"The output would have {n_rows:,} rows and take {size:,.1f} GB, above the limit "
-                f"max_output_gb={self.max_output_gb}. Ask for fewer rows, or raise the limit."
+                f"max_output_gb={self.max_output_gb}. Ask for fewer rows, raise the limit, or use "
+                "ResampledDataset, which makes images only when they are needed."
             )
 
     def __sklearn_tags__(self) -> Any:

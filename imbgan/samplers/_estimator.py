@@ -5,6 +5,7 @@ import inspect
 import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,11 +16,12 @@ from sklearn.exceptions import NotFittedError
 
 from .. import _parameters as rules
 from .._torch_state import private_torch
-from ..data import Inputs, record_features, usable_device
-from ..nn import Backbone
+from ..data import ImageLayout, Inputs, Layout, record_features, usable_device
+from ..io import read_saved, write_saved
+from ..nn import Backbone, ResNetBackbone
 from ..training import Callback, Method, Problem, ProgressBar, Settings
 from ._encoding import default_backbone, encode
-from ._files import read_estimator, write_estimator
+from ._files import build_estimator, describe_estimator, find_kind
 from ._job import Job
 from ._model import Model
 
@@ -31,7 +33,8 @@ class GANEstimator(BaseEstimator):
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "categorical_features": rules.AUTO
         | rules.Rule("a list of columns", lambda value: np.asarray(value, dtype=object).ndim == 1),
-        "backbone": rules.AUTO | rules.instance_of(Backbone, "an MLPBackbone or ConvBackbone"),
+        "backbone": rules.AUTO
+        | rules.instance_of(Backbone, "an MLPBackbone, ConvBackbone or ResNetBackbone"),
         "n_steps": rules.AUTO | rules.WHOLE,
         "batch_size": rules.AUTO | rules.COUNT,
         "learning_rate": rules.AUTO | rules.POSITIVE,
@@ -78,7 +81,7 @@ class GANEstimator(BaseEstimator):
         The file holds real values from the training data, so guard it like that data.
         ``callbacks`` and ``memory`` are not saved.
         """
-        write_estimator(self, self._trained_model(), path)
+        write_saved(describe_estimator(self, self._trained_model()), Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -86,7 +89,8 @@ class GANEstimator(BaseEstimator):
 
         ``GANSampler.load`` opens a sampler of any kind.
         """
-        return read_estimator(cls, path)
+        content = read_saved(Path(path))
+        return build_estimator(find_kind(cls, content, path), content)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including a backbone's as ``backbone__width``."""
@@ -102,6 +106,11 @@ class GANEstimator(BaseEstimator):
         rules.check_parameters(self, self._rules)
         if isinstance(self.backbone, Backbone):
             rules.check_parameters(self.backbone, self.backbone.rules)
+        if isinstance(self.backbone, ResNetBackbone) and not self.method.takes_resnet:
+            raise ValueError(
+                f"{type(self).__name__} needs ConvBackbone. ResNetBackbone is for the MFC-GAN, "
+                "AC-GAN, FSC-GAN and DCGAN samplers."
+            )
         rules.resolve_device(self.device)
 
     def _plan(self, inputs: Inputs, wanted: Sequence[int]) -> Job:
@@ -116,14 +125,15 @@ class GANEstimator(BaseEstimator):
         self._model: Model | None = None
         self.history_: list[dict[str, Any]] = []
         record_features(self, inputs.X)
+        settings = self._settings(method.default_settings())
         return Job(
             method=method,
-            settings=self._settings(method.default_settings()),
+            settings=settings,
             inputs=inputs,
             codec=codec,
             encoded=encoded,
             table=table,
-            device=rules.resolve_device(self.device),
+            device=self._device_for(self.device, codec.layout, settings.n_steps >= 100),
             seed=rules.resolve_seed(self.random_state),
             is_seeded=self.random_state is not None,
         )
@@ -148,7 +158,14 @@ class GANEstimator(BaseEstimator):
         return self._model
 
     def _device_at_hand(self) -> torch.device:
-        return rules.resolve_device(usable_device(str(self.device)))
+        layout = self._trained_model().codec.layout
+        return self._device_for(usable_device(str(self.device)), layout)
+
+    @staticmethod
+    def _device_for(wish: Any, layout: Layout, is_long: bool = True) -> torch.device:
+        """Starting a GPU takes longer than a table's fit, or a short one, does on the CPU."""
+        is_worth_it = is_long and isinstance(layout, ImageLayout)
+        return rules.resolve_device("cpu" if wish == "auto" and not is_worth_it else wish)
 
     def _trained_model(self) -> Model:
         model = getattr(self, "_model", None)

@@ -58,6 +58,8 @@ class FlatSampler(BaseOverSampler):
     ----------
     sampler_ : over-sampler
         The fitted clone.
+    sample_indices_, synthetic_mask_ : ndarray
+        As for :class:`GANSampler`.
 
     Examples
     --------
@@ -89,6 +91,10 @@ class FlatSampler(BaseOverSampler):
             added, class_indices = self._fit_resample(inputs)
         record_features(self, inputs.X)
         self.sampling_strategy_ = self.sampler_.sampling_strategy_
+        n_real = len(inputs.class_indices)
+        unknown = np.r_[np.arange(n_real), np.full(len(class_indices), -1)]
+        self.sample_indices_ = getattr(self.sampler_, "sample_indices_", unknown)
+        self.synthetic_mask_ = np.arange(len(unknown)) >= n_real
         return inputs.extended(added, class_indices)
 
     def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
@@ -154,6 +160,7 @@ class FlatSampler(BaseOverSampler):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
+        tags.sampler_tags.sample_indices = True
         return tags
 
 

@@ -45,8 +45,7 @@ def fit_judge(
         rows = _some_rows(drafts, labels, n_classes, n_rows, least=16, most=most)
         describe = describer(codec, real := drafts[rows])
         judge, votes = Judge.fit(describe, real, labels[rows], n_rows=rows_a_tree)
-        # Harmless moves already lead a judge of pixels to misread a few images.
-        return judge, Verdicts(votes, labels[rows], least_margin=0.08 if is_image else 0.02)
+        return judge, Verdicts(votes, labels[rows], is_exact=not is_image)
 
     even = fit(n_rows=1600, most=400, rows_a_tree=64)
     if is_image or even[1].recall.min() < 0.9 or np.bincount(labels).max() < 300:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from .._parameters import resolve_seed
 from ..data import (
@@ -74,9 +75,9 @@ class Model:
         is_there = all(tensor.device.type == device.type for tensor in tensors)
         return self.synthesizer if is_there else copy.deepcopy(self.synthesizer).to(device)
 
-    def chunks(self, n_rows: int) -> list[np.ndarray]:
-        starts = range(0, n_rows, self.chunk_rows)
-        return [np.arange(start, min(start + self.chunk_rows, n_rows)) for start in starts]
+    def chunks(self, n_rows: int, scale: float = 1) -> list[np.ndarray]:
+        size = math.ceil(self.chunk_rows * scale)
+        return [np.arange(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
     @torch.no_grad()
     def draft(self, draw: Draw, labels: np.ndarray, random: RandomSource) -> np.ndarray:
@@ -113,13 +114,32 @@ class Model:
             parts.append(self.write(drafts, labels[chunk], identifiers))
         return parts
 
-    def likeliest_classes(self, codec: Codec, rows: Tensor) -> Tensor:
+    @torch.no_grad()
+    def vary(
+        self,
+        synthesizer: Synthesizer,
+        anchors: Tensor,
+        labels: np.ndarray,
+        random: RandomSource,
+        rng: np.random.Generator,
+        test: Any,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a draft for each anchor, and the places where the guard refused every try."""
+
+        def draw(places: np.ndarray) -> np.ndarray:
+            asked = torch.tensor(labels[places], device=random.device)
+            return self.codec.draft(checked(synthesizer.vary(anchors[places], asked, random)))
+
+        return self.guard.redraw([draw], labels, rng, test)
+
+    def likeliest_classes(self, rows: Tensor) -> Tensor:
         """Name the class whose limits suit each row. With no class check, all have the same."""
         for check in self.guard.checks:
             if isinstance(check, ClassCheck):
-                return torch.from_numpy(check.judge(codec.draft(rows)).argmax(axis=1)).to(
-                    rows.device
-                )
+                if rows.shape[1:] != (shape := self.codec.layout.shape):
+                    rows = F.adaptive_avg_pool2d(rows, shape[1:])  # type: ignore[arg-type]
+                votes = check.judge(self.codec.draft(rows))
+                return torch.from_numpy(votes.argmax(axis=1)).to(rows.device)
         return rows.new_zeros(len(rows), dtype=torch.long)
 
     def sample(

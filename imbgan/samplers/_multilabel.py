@@ -1,17 +1,25 @@
 """Fill the rare attributes of a multi-label y with any single-label over-sampler."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from sklearn.metrics import pairwise_distances_argmin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _parameters as rules
+from .._rollback import unchanged_on_failure
 from ..data import (
+    AttributeCodec,
     Container,
     Features,
     Rows,
-    column_names,
     concatenate,
     find_column,
     read_rows,
@@ -19,12 +27,12 @@ from ..data import (
     take,
     unwrap,
 )
-from ._health import TINY_CLASS
+from ..io import read_saved, write_saved
+from ._attribute_groups import AttributeGroups
+from ._base import GANSampler
+from ._files import build_estimator, describe, describe_estimator, find_kind, fitted_attributes
 
-# A combination of attributes is its own class if it has this many rows, and is among the largest.
-MIN_COMBINATION_ROWS = 10
-MAX_COMBINATIONS = 50
-MAX_ROWS = 10**7
+MAX_SOURCES = 256  # of each attribute
 RULES = {
     "sampler": rules.having("fit_resample", "an over-sampler"),
     "sampling_strategy": rules.AUTO | rules.instance_of(dict, "a dict"),
@@ -32,13 +40,28 @@ RULES = {
 }
 
 
+_wraps_a_gan = available_if(lambda self: isinstance(self.sampler, GANSampler))
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Some real rows of each attribute, from which ``sample`` takes its labels."""
+
+    codec: AttributeCodec
+    container: Container
+    rare: list[int]
+    has: np.ndarray
+    groups: np.ndarray
+    rows: Rows  # only of the first sources: those to vary, or those in pools
+
+
 class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
     """Over-sample the rare attributes of a multi-label ``y``, such as faces with glasses.
 
     Each common combination of attributes is one class for ``sampler``. Uncommon ones are pooled
-    by their rare attributes, and a row generated for a pool takes the labels of the nearest real
-    row in it. So every added row has a combination that a real row has. A pool of five rows or
-    fewer is filled with copies.
+    by their rare attributes. A copy or variant keeps all the labels of its own source, and a row
+    generated for a pool takes those of the nearest real row in it. So every added row has a
+    combination that a real row has. A pool of five rows or fewer is filled with copies.
 
     Parameters
     ----------
@@ -55,8 +78,8 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
     ----------
     sampler_ : over-sampler
         The fitted clone.
-    synthetic_mask_ : ndarray of bool
-        True at the added rows.
+    sample_indices_, synthetic_mask_ : ndarray
+        As for :class:`GANSampler`.
 
     Examples
     --------
@@ -78,102 +101,167 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.fit_resample(X, y)
+        """Train the sampler, so that :meth:`sample` can be called."""
+        if not isinstance(self.sampler, GANSampler):
+            self.fit_resample(X, y)
+            return self
+        with unchanged_on_failure(self):
+            rows, container, found = self._read(X, y)
+            if len(learned := np.flatnonzero(found.is_learned)):
+                self.sampler_.set_params(sampling_strategy="auto")
+                self.sampler_.fit(container.wrap(take(rows, learned)), found.groups[learned])
+            self._keep_sources(rows, container, found)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return the input rows, unchanged, and then the added ones. ``y`` holds 0s and 1s."""
-        rules.check_parameters(self, RULES)
-        (rows, container), (labels, label_container) = read_rows(X), unwrap(y, "y")
-        has = _read_attributes(labels, len(rows))
-        targets = self._find_targets(has, column_names(labels))
-        self.sampler_ = clone(self.sampler)
-        seed = self.random_state
-        if seed is None:
-            seed = self.sampler_.get_params().get(self._parameter("random_state"))
-        sources = _choose_sources(has, targets, np.random.default_rng(rules.resolve_seed(seed)))
-        groups = _group(has, list(targets))
-        is_learned = np.bincount(groups)[groups] > TINY_CLASS
-        is_learned &= len(np.unique(groups[is_learned])) > 1
-        copied, wanted = sources[~is_learned[sources]], groups[sources[is_learned[sources]]]
-        learned = np.flatnonzero(is_learned)
-        new, nearest = self._generate(take(rows, learned), container, groups[learned], wanted)
-        donors = np.concatenate([learned[nearest], copied])
-        record_features(self, rows)
-        self.synthetic_mask_ = np.repeat([False, True], [len(rows), len(donors)])
+        with unchanged_on_failure(self):
+            rows, container, found = self._read(X, y)
+            sources, learned = found.choose_sources(self._rng()), np.flatnonzero(found.is_learned)
+            copied, wanted = sources[~found.is_learned[sources]], sources[found.is_learned[sources]]
+            new, origins, donors = self._generate(
+                take(rows, learned), container, found.groups[learned], found.groups[wanted]
+            )
+            self._keep_sources(rows, container, found)
+        origins = np.where(origins < 0, -1, learned[origins])
+        self.sample_indices_ = np.r_[np.arange(len(rows)), origins, copied]
+        self.synthetic_mask_ = np.arange(len(self.sample_indices_)) >= len(rows)
+        labels, label_container = unwrap(y, "y")
+        added_labels = take(labels, np.r_[learned[donors], copied])
         return (
             container.wrap(concatenate([rows, new, take(rows, copied)])),
-            label_container.wrap(concatenate([labels, take(labels, donors)])),
+            label_container.wrap(concatenate([labels, added_labels])),
         )
 
-    def _parameter(self, name: str) -> str:
-        """Find a parameter of the sampler, or of the one that it wraps."""
-        return name if name in self.sampler_.get_params() else f"sampler__{name}"
+    @_wraps_a_gan
+    def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
+        """Generate rows without retraining.
 
-    def _find_targets(self, has: np.ndarray, names: list[Any]) -> dict[int, int]:
-        counts = has.sum(axis=0)
-        if self.sampling_strategy == "auto":
-            rare = np.flatnonzero((counts > 0) & (counts < counts.max() / 2))
-            return dict.fromkeys(rare.tolist(), int(counts.max()))
-        targets = {}
-        for name, target in self.sampling_strategy.items():
-            column = find_column(names, name, "sampling_strategy", "y")
-            if not counts[column]:
-                raise ValueError(f"No row has the attribute {name!r}, so none can be added.")
-            if not rules.COUNT.accepts(target) or not counts[column] <= target <= MAX_ROWS:
-                raise ValueError(
-                    f"sampling_strategy must give {name!r} a whole number of rows from its present "
-                    f"{counts[column]} to {MAX_ROWS:,}. Got {target!r}."
-                )
-            targets[column] = target
-        return targets
+        Parameters
+        ----------
+        counts : dict or int
+            From a column of ``y`` to the number of rows to make with that attribute, or one number
+            for every rare attribute. Each row has a real row's other attributes too.
+        random_state : int, numpy generator or None, default=None
+            ``None`` continues from the sampler's own seed, so each call gives new rows.
+
+        Returns
+        -------
+        X_new, y_new
+            In the types that were given to ``fit``.
+        """
+        check_is_fitted(self)
+        model, sources = self.sampler_._trained_model(), self._sources
+        rng = np.random.default_rng(model.next_seed(random_state))
+        donors = self._choose_donors(counts, rng)
+        if not len(donors):
+            X = self.sampler_.sample(0)[0]
+        elif hasattr(self.sampler_, "vary"):
+            X = self.sampler_.vary(sources.container.wrap(take(sources.rows, donors)), 1, rng)
+        else:
+            groups, first, sizes = np.unique(
+                sources.groups[donors], return_index=True, return_counts=True
+            )
+            X, made = self.sampler_.sample(dict(zip(groups.tolist(), sizes, strict=True)), rng)
+            pools = sources.groups[: len(sources.rows)]
+            nearest = self._nearest(sources.rows, pools, unwrap(X)[0], made)
+            donors = np.where(nearest < 0, donors[first].repeat(sizes), nearest)
+        return X, sources.codec.write(sources.has[donors])
+
+    @_wraps_a_gan
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the trained sampler to one file, which holds real rows."""
+        check_is_fitted(self)
+        inner = describe_estimator(self.sampler_, self.sampler_._trained_model())
+        parameters = self.get_params(deep=False) | {"sampler": inner}
+        content = describe(self, parameters, vars(self._sources))
+        del content["attributes"]["sampler_"]
+        write_saved(content, Path(path))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file written by :meth:`save`, with torch's restricted loader."""
+        kind = find_kind(cls, content := read_saved(Path(path)), path)
+        inner = content["parameters"]["sampler"]
+        fitted = build_estimator(find_kind(GANSampler, inner, path), inner)
+        unfitted = clone(fitted).set_params(sampling_strategy="auto")
+        loaded = kind(**content["parameters"] | {"sampler": unfitted})
+        vars(loaded).update(fitted_attributes(content), sampler_=fitted)
+        loaded._sources = Sources(**content["model"])
+        return loaded
+
+    def _read(self, X: Any, y: Any) -> tuple[Rows, Container, AttributeGroups]:
+        rules.check_parameters(self, RULES)
+        rows, container = read_rows(X)
+        found = AttributeGroups.find(y, len(rows), self.sampling_strategy)
+        self.sampler_ = clone(self.sampler)
+        record_features(self, rows)
+        for name in ("synthetic_mask_", "sample_indices_", "_sources"):
+            self.__dict__.pop(name, None)
+        return rows, container, found
+
+    def _rng(self) -> np.random.Generator:
+        seed, inner = self.random_state, getattr(self.sampler_, "sampler", self.sampler_)
+        seed = getattr(inner, "random_state", None) if seed is None else seed
+        return np.random.default_rng(rules.resolve_seed(seed))
+
+    def _keep_sources(self, rows: Rows, container: Container, found: AttributeGroups) -> None:
+        if (model := getattr(self.sampler_, "_model", None)) is None:
+            return
+        varies = hasattr(self.sampler_, "vary")
+        members = (np.flatnonzero(has & (found.is_learned | varies)) for has in found.has.T)
+        kept = np.unique(np.concatenate([m[:: len(m) // MAX_SOURCES + 1] for m in members]))
+        is_stored = found.is_pooled()[kept] | varies
+        stored, kept = kept[is_stored], np.r_[kept[is_stored], kept[~is_stored]]
+        self._sources = Sources(
+            found.codec,
+            container,
+            list(found.targets),
+            found.has[kept],
+            found.groups[kept],
+            model.codec.anonymous(take(rows, stored)),
+        )
+
+    def _choose_donors(self, counts: Any, rng: np.random.Generator) -> np.ndarray:
+        sources, names = self._sources, self._sources.codec.names
+        if isinstance(counts, Integral):
+            counts = {names[column]: counts for column in sources.rare}
+        if not isinstance(counts, Mapping):
+            raise TypeError(f"counts must be a dict from attribute to rows. Got {counts!r}.")
+        sizes = rules.check_sizes(counts, "counts")
+        self.sampler_._check_output_size(sum(sizes), self.sampler_._trained_model().row_bytes)
+        donors = [np.arange(0)]
+        for name, size in zip(counts, sizes, strict=True):
+            candidates = np.flatnonzero(sources.has[:, find_column(names, name, "counts", "y")])
+            if size and not len(candidates):
+                raise ValueError(f"Too few real rows have the attribute {name!r} to learn it.")
+            donors.append(np.resize(rng.permutation(candidates), size))
+        return np.concatenate(donors)
 
     def _generate(
         self, rows: Rows, container: Container, groups: np.ndarray, wanted: np.ndarray
-    ) -> tuple[Rows, np.ndarray]:
-        """Return a new row for each wanted group, and the nearest real row of that group."""
+    ) -> tuple[Rows, np.ndarray, np.ndarray]:
+        """Return a row for each wanted group, its source or -1, and the donor of its labels."""
         if not len(wanted):
-            return take(rows, wanted), wanted
+            return take(rows, wanted), wanted, wanted
         totals = np.bincount(np.concatenate([groups, wanted]))
         strategy = {group: totals[group] for group in np.unique(wanted)}
-        self.sampler_.set_params(**{self._parameter("sampling_strategy"): strategy})
+        self.sampler_.set_params(sampling_strategy=strategy)
         X_res, groups_res = self.sampler_.fit_resample(container.wrap(rows), groups)
-        new = take(unwrap(X_res)[0], np.arange(len(rows), len(groups_res)))
-        settings = self.sampler_.get_params()
-        features = Features([rows, new], settings.get("backbone__channel_axis", "auto"))
-        nearest = np.empty(len(new), dtype=int)
-        for group in strategy:
-            real, made = (np.flatnonzero(g == group) for g in (groups, groups_res[len(rows) :]))
-            nearest[made] = real[
-                pairwise_distances_argmin(features.of(1, made), features.of(0, real))
-            ]
-        return new, nearest
+        added = np.arange(len(rows), len(groups_res))
+        new = take(unwrap(X_res)[0], added)
+        origins = getattr(self.sampler_, "sample_indices_", np.full(len(groups_res), -1))[added]
+        nearest = self._nearest(rows, groups, new, np.where(origins < 0, groups_res[added], -1))
+        return new, origins, np.where(origins < 0, nearest, origins)
 
-
-def _read_attributes(labels: Rows, n_rows: int) -> np.ndarray:
-    matrix = np.asarray(labels)
-    if matrix.ndim != 2 or not set(matrix.flat) <= {0, 1}:
-        raise ValueError("y must have one column of 0s and 1s, or of bools, for each attribute.")
-    if len(matrix) != n_rows:
-        raise ValueError(f"X and y have different lengths: {n_rows} and {len(matrix)}.")
-    return matrix.astype(bool)
-
-
-def _choose_sources(
-    has: np.ndarray, targets: dict[int, int], rng: np.random.Generator
-) -> np.ndarray:
-    """Pick a real row for each row to add, rarest attribute first; it counts for all it has."""
-    counts, sources = has.sum(axis=0), np.arange(0)
-    for column in sorted(targets, key=counts.tolist().__getitem__):
-        candidates = rng.permutation(np.flatnonzero(has[:, column]))
-        chosen = np.resize(candidates, max(0, targets[column] - counts[column]))
-        counts, sources = counts + has[chosen].sum(axis=0), np.concatenate([sources, chosen])
-    return sources
-
-
-def _group(has: np.ndarray, rare: list[int]) -> np.ndarray:
-    _, combination, sizes = np.unique(has, axis=0, return_inverse=True, return_counts=True)
-    largest = np.argsort(-sizes, kind="stable")[:MAX_COMBINATIONS]
-    is_common = np.isin(combination, largest[sizes[largest] >= MIN_COMBINATION_ROWS])
-    keys = np.column_stack([np.where(is_common, combination, -1), has[:, rare]])
-    return np.unique(keys, axis=0, return_inverse=True)[1]
+    def _nearest(self, real: Rows, groups: np.ndarray, new: Rows, made: np.ndarray) -> np.ndarray:
+        """Find each new row's nearest real row of its group, or -1 where that has none."""
+        nearest = np.full(len(new), -1)
+        if len(shared := np.intersect1d(groups, made)):
+            axis = self.sampler_.get_params().get("backbone__channel_axis", "auto")
+            features = Features([real, new], axis)
+            for group in shared:
+                known, asked = np.flatnonzero(groups == group), np.flatnonzero(made == group)
+                places = pairwise_distances_argmin(features.of(1, asked), features.of(0, known))
+                nearest[asked] = known[places]
+        return nearest

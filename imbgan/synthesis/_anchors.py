@@ -17,6 +17,7 @@ class Augmenter(Adjustable):
     """
 
     knobs: ClassVar[tuple[str, ...]] = ()
+    takes_any_size: ClassVar[bool] = False
 
     def prepare(self, anchors: Encoded) -> None:
         """Take what is needed from the stored rows, before training."""
@@ -33,6 +34,7 @@ class RealRows(Source):
     """Draws a real row of the class."""
 
     max_rows: int = 4096  # of each class
+    max_bytes: int = 2**29  # of all the classes, unless that leaves each under 64 rows
     stored: Tensor = fitted()
     scale: Tensor = fitted()
     shift: Tensor = fitted()
@@ -40,8 +42,10 @@ class RealRows(Source):
     counts: Tensor = fitted()
 
     def prepare(self, data: ClassRows, random: RandomSource) -> None:
-        members = [data.members(label, self.max_rows) for label in range(data.n_classes)]
-        self.stored = data.encoded.stored[torch.cat(members)]
+        n_fitting = self.max_bytes // (data.encoded.stored[0].nbytes * data.n_classes)
+        limit = min(self.max_rows, max(n_fitting, 64))
+        members = [data.members(label, limit) for label in range(data.n_classes)]
+        self.stored = data.encoded.stored_at(torch.cat(members))
         self.scale, self.shift = data.encoded.scale, data.encoded.shift
         if data.encoded.slots is not None:
             self.slots = data.encoded.slots

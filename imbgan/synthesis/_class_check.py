@@ -18,14 +18,18 @@ class Verdicts:
 
     min_recall = 0.75  # below this, the judge is too weak on a class to check it
     min_rows = 8
-    most_margin = 0.08
-    harmless_drop = 0.45
+    most_margin, most_drop = 0.08, 0.45
 
-    def __init__(self, votes: np.ndarray, labels: np.ndarray, least_margin: float) -> None:
+    def __init__(self, votes: np.ndarray, labels: np.ndarray, is_exact: bool) -> None:
         sizes, own = np.bincount(labels), votes[np.arange(len(labels)), labels]
         self.recall = np.bincount(labels, votes.argmax(axis=1) == labels) / sizes
         # How many more of the generated rows than of the real ones may be foreign.
-        self.margin = (least_margin + 1 - self.recall).clip(max=self.most_margin)
+        # Harmless moves already lead a judge of pixels astray, however well it knows real images.
+        errors = 1 - self.recall if is_exact else np.ones(len(sizes))
+        self.margin = (0.02 + errors).clip(max=self.most_margin)
+        self.harmless_drop = (10 * errors).clip(max=self.most_drop)
+        # Where the classes do not overlap, any row that the judge gives to another one is wrong.
+        self.is_sure = errors.max() < 0.03
         self.is_known = (self.recall >= self.min_recall) & (sizes >= self.min_rows)
         by_class = np.split(own[np.argsort(labels, kind="stable")], sizes.cumsum()[:-1])
         self.low, usual = np.array([np.quantile(shares, [0.1, 0.25]) for shares in by_class]).T
@@ -82,10 +86,12 @@ def check_classes(
         return []
     # Three rows more than the margin allows for, so that a few probes cannot fail by chance.
     allowed = np.maximum(verdicts.margin, 3 / np.bincount(labels).max())
-    if not (is_failing := is_asked & (excess(is_asked) > allowed)).any():
-        return []
-    _weaken(synthesizer, is_failing, excess, allowed / 3)
-    return [ClassCheck(judge, is_failing * verdicts.low.clip(0.3, 0.85))]
+    if (is_failing := is_asked & (excess(is_asked) > allowed)).any():
+        _weaken(synthesizer, is_failing, excess, allowed / 3)
+    least_votes = np.where(
+        is_failing, verdicts.low.clip(0.3, 0.85), 0.5 * (is_asked & verdicts.is_sure)
+    )
+    return [ClassCheck(judge, least_votes)] if least_votes.any() else []
 
 
 def _weaken(

@@ -13,6 +13,7 @@ from ..nn import (
     ConvEncoder,
     Part,
     RandomSource,
+    ResNetGenerator,
     clip,
     fitted,
     label_vector,
@@ -29,6 +30,10 @@ class FromNoise(Source):
 
     def forward(self, labels: Tensor, random: RandomSource) -> Tensor:
         return self.generator(labels, random)
+
+    def finalize(self, data: ClassRows, random: RandomSource) -> None:
+        if isinstance(self.generator, ResNetGenerator):
+            self.generator.refresh_statistics(random)
 
 
 class CorrectedGaussians(Source, Adjustable):

@@ -48,7 +48,7 @@ class Mirror(Step, Adjustable):
 
     def flip(self, rows: Tensor, chosen: Tensor) -> Tensor:
         """Apply to each row the reflections that its row of ``chosen`` marks."""
-        for i in range(self.n_flips):
+        for i in range(self.n_flips if rows.shape[2] == rows.shape[3] else 2):
             flipped = rows.flip(3 - i) if i < 2 else rows.transpose(2, 3)
             rows = flipped.where(chosen[:, i, None, None, None], rows)
         return rows

@@ -1,17 +1,15 @@
 """Hooks into training."""
 
-import sys
 from typing import TYPE_CHECKING
 
 from sklearn.base import BaseEstimator
 from tqdm.auto import tqdm
 
 from .._parameters import COUNT, check_parameters
+from .._progress import progress_bar
 
 if TYPE_CHECKING:
     from ._loop import Training
-
-SLOW_SECONDS = 3.0
 
 
 class Callback(BaseEstimator):
@@ -31,7 +29,7 @@ class Callback(BaseEstimator):
 
 
 class ProgressBar(Callback):
-    """With ``verbose="auto"``, shows only once a fit is slow, in a terminal or notebook."""
+    """Shows the steps, the time left and the latest losses."""
 
     def __init__(self, title: str, verbose: bool | str) -> None:
         self.title = title
@@ -39,17 +37,7 @@ class ProgressBar(Callback):
         self._bar: tqdm | None = None
 
     def on_train_begin(self, training: "Training") -> None:
-        is_auto = self.verbose == "auto"
-        is_watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-        if is_watched if is_auto else self.verbose:
-            self._bar = tqdm(
-                desc=self.title,
-                initial=training.step,
-                total=training.n_steps,
-                unit="step",
-                delay=SLOW_SECONDS if is_auto else 0,
-                leave=not is_auto,
-            )
+        self._bar = progress_bar(self.title, training.n_steps, "step", self.verbose, training.step)
 
     def on_report(self, training: "Training") -> None:
         if self._bar is not None:

@@ -99,6 +99,7 @@ class Training:
                     for callback in callbacks:
                         callback.on_report(self)
         finally:
+            self.stepper.replays = {}  # frees the graph now, and not during another fit's capture
             for callback in callbacks:
                 callback.on_train_end(self)
         return self.generator
@@ -137,7 +138,7 @@ class Training:
                 )
         self.history.append({"step": self.step, "stage": stage.name, **losses})
         if self.done[stage.name] == self.planned[stage.name] and stage.conclude:
-            stage.conclude(self.data)
+            stage.conclude(self.stepper.batches.data)
 
     @torch.no_grad()
     def _finalize_if_done(self) -> None:

@@ -59,6 +59,7 @@ class Method(nn.Module, ABC):
     defaults: ClassVar[Mapping[type, Settings]]
     plain_defaults: ClassVar[Mapping[type, Settings]] = {}  # where there is no Gaussian start
     real_fractions: ClassVar[Mapping[type, float]]
+    takes_resnet: ClassVar[bool] = False  # that backbone has only a generator and a plain critic
 
     def __init__(self, problem: Problem) -> None:
         super().__init__()

@@ -17,6 +17,7 @@ class Settings:
     # The average of the generator's weights looks back over about this share of the steps so far.
     averaging: float = 0.1
     precision: Literal["float32", "bfloat16", "bfloat16 on CUDA"] = "float32"
+    graph_replay: bool = True  # on CUDA
     report_every: int = 25  # losses reach the host only this often, so that no step waits for a GPU
 
     def autocast(self, device: torch.device) -> torch.autocast:

@@ -1,5 +1,7 @@
 """One training step: every update of a stage, and then the average of the generator's weights."""
 
+import functools
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 from ..nn import RandomSource
 from ._batches import Batches
 from ._method import Stage, Update
+from ._replay import CaptureError, Replay
 from ._settings import Settings
 
 
@@ -36,9 +39,25 @@ class Stepper:
             for update in stage.updates
             if trainable(update.network)
         }
+        self.replays: dict[str, Replay] = {}
+        on_card = random.device.type == "cuda" and not batches.data.encoded.is_host_fed
+        self.uses_graphs = settings.graph_replay and on_card
 
     def __call__(self, stage: Stage) -> Tensor:
         """Return each update's loss, on the device."""
+        if self.uses_graphs:
+            if stage.name not in self.replays:
+                step = functools.partial(self._step, stage)
+                self.replays = {stage.name: Replay(step, self.random.generator)}
+            try:
+                return self.replays[stage.name]()
+            except CaptureError as error:
+                self.uses_graphs, self.replays = False, {}
+                message = f"The step is no CUDA graph ({error}), so the fit goes on more slowly."
+                warnings.warn(message, stacklevel=2)
+        return self._step(stage)
+
+    def _step(self, stage: Stage) -> Tensor:
         inputs, losses = self._inputs(stage), []
         for update in stage.updates:
             for repeat in range(update.repeats):
@@ -57,6 +76,7 @@ class Stepper:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.replays = {}  # a graph would go on updating the optimisers' old tensors
         self.count.copy_(state["count"])
         for average, saved in zip(self.averages, state["averages"], strict=True):
             average.copy_(saved)

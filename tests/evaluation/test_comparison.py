@@ -46,9 +46,9 @@ def test_scores_match_a_pipeline_under_cross_validate(model):
 def test_prints_and_converts():
     comparison = compare_samplers(GAN, LogisticRegression(), *table(), cv=2)
     header, *lines = str(comparison).splitlines()
-    assert header.split() == ["sampler", *comparison.folds["GAN"]]
-    assert [line.split()[0] for line in lines] == ["none", "copies", "SMOTE", "GAN"]
-    assert lines[0].count("±") == 5
+    assert header.split() == ["sampler", *comparison.folds["GAN"], "lead"]
+    assert all(map(str.startswith, lines, comparison))
+    assert lines[0].count("±") == 6
     assert comparison.to_frame().loc["GAN", "f1"] == comparison["GAN"]["f1"]
 
 
@@ -141,7 +141,7 @@ def test_texts_are_compared_with_plain_copies(form):
     model, cv = make_pipeline(TfidfVectorizer(), LogisticRegression()), StratifiedKFold(3)
     edits = TextAugmentSampler(random_state=0)
     comparison = compare_samplers({"edits": edits}, model, form(texts), y, cv=cv)
-    assert list(comparison) == ["none", "copies", "edits"]
+    assert "SMOTE" not in comparison
     assert comparison["copies"]["g_mean"] > comparison["none"]["g_mean"]
     pipeline = make_pipeline(edits, TfidfVectorizer(), LogisticRegression())
     expected = cross_validate(pipeline, texts, y, cv=cv, scoring="average_precision")["test_score"]

@@ -45,9 +45,11 @@ def test_images_frame_only_the_rare_class(shape):
 
 def test_images_show_the_right_pixels():
     X, y = images()
-    real, generated = (im.get_array() for im in plot_images(X, y, 255 - X, y).images[:2])
-    np.testing.assert_allclose(real[:, :8, 0], X[y == 0][0] / 255)
-    np.testing.assert_allclose(generated, 1 - real, atol=1e-9)
+    for strip, pool in zip(plot_images(X, y, 255 - X, y).images, (X, 255 - X), strict=False):
+        shown = np.split(np.rint(np.asarray(strip.get_array())[..., 0] * 255), 8, axis=1)
+        places = [(pool[y == 0] == image).all(axis=(1, 2)).nonzero()[0].item() for image in shown]
+        assert len(set(places)) == 8
+        assert max(places) >= 8
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,12 +10,13 @@ import torch.fx.experimental._config
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from imbgan import Callback, ConvBackbone, MLPBackbone
-from imbgan.data import ClassRows
+from imbgan import Callback, ConvBackbone, DCGANSampler, MFCGANSampler, MLPBackbone, ResNetBackbone
+from imbgan.data import ClassRows, Encoded
+from imbgan.methods._mfcgan import MFCGAN
 from imbgan.nn import RandomSource, initialize
 from imbgan.training import Batches, Training
 
-from support import images, mixed_frame, needs_cuda
+from support import images, mixed_frame, needs_cuda, quick
 
 both_kinds = pytest.mark.parametrize("data", [mixed_frame, images])
 
@@ -23,10 +25,21 @@ both_kinds = pytest.mark.parametrize("data", [mixed_frame, images])
 @pytest.mark.parametrize("gaussian_start", [True, False])
 @pytest.mark.parametrize(("data", "kind"), [(mixed_frame, MLPBackbone), (images, ConvBackbone)])
 def test_steps_stay_on_the_device(make_each, data, kind, gaussian_start):
+    step_on_meta(make_each(unlabeled=-1, backbone=kind(gaussian_start=gaussian_start)), *data())
+
+
+@pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
+@pytest.mark.parametrize("kind", [MFCGANSampler, DCGANSampler])
+def test_a_full_size_step_can_be_a_graph(kind):
+    X, y = images((9, 9, 3))
+    sampler = quick(kind, unlabeled=-1, backbone=ResNetBackbone(width=2), device="cpu")
+    compare_steps(sampler, X, y)
+    step_on_meta(sampler, X, y)
+
+
+def step_on_meta(sampler, X, y):
     """torch's meta device holds no values, so a read by the host or a stray CPU tensor fails."""
-    X, y = data()
     y[:5] = -1
-    sampler = make_each(unlabeled=-1, backbone=kind(gaussian_start=gaussian_start))
     job = sampler._plan(sampler._read(X, y), [0, 1])
     on_cpu, on_meta = (
         ClassRows(job.encoded, job.inputs.class_indices, 2, torch.device(d))
@@ -70,8 +83,11 @@ class CompareSteps(Callback):
 @pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
 @both_kinds
 def test_no_python_value_changes_from_step_to_step(make_each, data):
-    callback = CompareSteps()
-    make_each(callbacks=[callback]).fit(*data())
+    compare_steps(make_each(device="cpu"), *data())
+
+
+def compare_steps(sampler, X, y):
+    sampler.set_params(callbacks=[callback := CompareSteps()]).fit(X, y)
     first, second = callback.steps_
     assert len(first) > 100
     assert first == second
@@ -87,6 +103,9 @@ def test_a_missing_gpu_is_named(make):
 class StepWithoutSync(Callback):
     def on_report(self, training: Training):
         assert training.data.device.type == "cuda"
+        if training.step < training.n_steps:
+            return
+        assert training.stepper.replays[training.stages[-1].name].graph is not None
         torch.cuda.set_sync_debug_mode("error")
         try:
             training.stepper(training.stages[-1])
@@ -96,10 +115,55 @@ class StepWithoutSync(Callback):
 
 @needs_cuda
 @both_kinds
-def test_auto_trains_on_cuda_and_no_step_waits(make_each, data):
-    X, y = data()
-    _, y_res = make_each(device="auto", callbacks=[StepWithoutSync()]).fit_resample(X, y)
-    assert len(set(np.bincount(y_res))) == 1
+def test_steps_are_replayed_and_none_waits(make_each, data):
+    sampler = make_each(device="cuda", n_steps=10, callbacks=[StepWithoutSync()])
+    assert len(set(np.bincount(sampler.fit_resample(*data())[1]))) == 1
+
+
+@needs_cuda
+@pytest.mark.filterwarnings("error:The step is no CUDA graph")
+def test_fits_in_threads_each_replay(make):
+    with ThreadPoolExecutor(4) as pool:
+        fits = pool.map(lambda _: make(device="cuda", n_steps=50).fit(*images()), range(4))
+        assert [sampler.history_[-1]["step"] for sampler in fits] == [50] * 4
+
+
+class WaitingGAN(MFCGAN):
+    def generator_loss(self, inputs):
+        return super().generator_loss(inputs) + 0 * inputs.labels.sum().item()
+
+
+@needs_cuda
+def test_a_step_that_cannot_be_captured_runs_eagerly_and_says_so_once():
+    kind = type("Waiting", (MFCGANSampler,), {"method": WaitingGAN})
+    with pytest.warns(UserWarning, match="no CUDA graph") as caught:
+        sampler = quick(kind, device="cuda", n_steps=30).fit(*images())
+    assert sum("no CUDA graph" in str(warning.message) for warning in caught) == 1
+    assert sampler.history_[-1]["step"] == 30
+    assert torch.rand(2, device="cuda").isfinite().all()
+
+
+@needs_cuda
+def test_rows_too_large_for_the_card_train_from_the_host(make_each, monkeypatch):
+    monkeypatch.setattr(Encoded, "fits_on", lambda self, device: False)
+    assert len(make_each(device="cuda", n_steps=5).fit_resample(*images())[1]) == 48
+
+
+def test_rows_that_do_not_fit_stay_on_the_host(monkeypatch):
+    monkeypatch.setattr(Encoded, "fits_on", lambda self, device: False)
+    encoded = Encoded.from_floats(torch.zeros(5, 2)).to(torch.device("meta"))
+    assert encoded.stored.is_cpu
+    assert encoded[torch.tensor([1, 3])].is_meta
+
+
+@pytest.mark.parametrize(
+    ("data", "n_steps", "expected"),
+    [(images, "auto", "cuda"), (images, 10, "cpu"), (mixed_frame, "auto", "cpu")],
+)
+def test_auto_takes_a_gpu_only_where_it_pays(make, monkeypatch, data, n_steps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    sampler = make(device="auto", n_steps=n_steps)
+    assert sampler._plan(sampler._read(*data()), [1]).device.type == expected
 
 
 @needs_cuda

@@ -6,9 +6,9 @@ from imblearn.pipeline import make_pipeline
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 
-from imbgan import FlatSampler, MFCGANSampler, MultilabelSampler
+from imbgan import AnchoredGANSampler, FlatSampler, GANSampler, MFCGANSampler, MultilabelSampler
 
-from support import images, quick
+from support import assert_same, images, quick
 
 
 def attributes(n_common, n_rows=600):
@@ -42,6 +42,7 @@ def test_pooled_combinations_get_new_rows_and_the_nearest_labels(inner):
     assert ((X_res[len(X) :] > 2) == y_res[len(X) :]).mean() > 0.8
 
 
+@pytest.mark.exact
 def test_frames_images_and_named_targets():
     X, rare = images(counts=(60, 12))
     y = pd.DataFrame({"smiling": np.arange(72) % 2 == 0, "glasses": rare == 1, "hat": False})
@@ -81,3 +82,38 @@ def test_bad_input_is_named(spoil, strategy, message):
     X, y = attributes(2)
     with pytest.raises(ValueError, match=message):
         MultilabelSampler(MFCGANSampler(), sampling_strategy=strategy).fit_resample(X, spoil(y))
+
+
+def test_a_variant_keeps_every_label_of_its_source():
+    X, y = images(counts=(300, 300))[0], attributes(9)[1]
+    sampler = MultilabelSampler(quick(AnchoredGANSampler))
+    _, y_res = sampler.fit_resample(X, y)
+    assert sampler.sample_indices_.min() == 0
+    assert np.array_equal(y_res, y[sampler.sample_indices_])
+
+
+@pytest.mark.exact
+@pytest.mark.parametrize("kind", [MFCGANSampler, AnchoredGANSampler])
+@pytest.mark.parametrize("n_common", [2, 9])
+def test_sample_save_and_load(kind, n_common, tmp_path):
+    X, y = attributes(n_common)
+    X, y = pd.DataFrame(X).add_prefix("x"), pd.DataFrame(y == 1).add_prefix("has")
+    X["name"] = [f"person {i}" for i in range(len(X))]
+    sampler, rare = MultilabelSampler(quick(kind)).fit(X, y), y.columns[-1]
+    X_new, y_new = sampler.sample({rare: 50}, random_state=0)
+    assert y_new[rare].tolist() == [True] * 50
+    assert set(map(tuple, y_new.to_numpy())) <= set(map(tuple, y.to_numpy()))
+    assert ((X_new.to_numpy()[:, :-1] > 2) == y_new.to_numpy()).mean() > 0.85
+    assert len(sampler.sample(0)[0]) == 0
+    sampler.save(path := tmp_path / "faces.pt")
+    for found, expected in zip(
+        MultilabelSampler.load(path).sample(50, 0), (X_new, y_new), strict=True
+    ):
+        assert_same(found, expected)
+    assert b"person" not in path.read_bytes()
+    with pytest.raises(ValueError, match=r"MultilabelSampler\.load"):
+        GANSampler.load(path)
+
+
+def test_only_a_gan_can_sample():
+    assert not hasattr(MultilabelSampler(FlatSampler(SMOTE())), "sample")

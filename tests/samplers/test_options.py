@@ -24,6 +24,7 @@ from support import NeverTrains, bars, images, quick, table
     ],
     ids=str,
 )
+@pytest.mark.exact
 def test_no_option_is_silently_ignored(make_each, data, kind, option):
     def outcome(**params):
         sampler = make_each(**params).fit(*data())

@@ -67,7 +67,7 @@ def test_frames_keep_their_schema_gaps_and_identifiers(make):
 @pytest.mark.parametrize(
     ("change", "n_variants", "message"),
     [
-        (lambda X: X[:, :4], 1, "seen in fit"),
+        (lambda X: X[:, None], 1, "seen in fit"),
         (lambda X: X.astype(np.uint16) * 257, 1, "same scale"),
         (lambda X: (X // 2).astype(np.int8), 1, "same scale"),
         (lambda X: X / 255, 1, "same scale"),
@@ -109,3 +109,14 @@ def test_each_worker_and_epoch_gets_new_rows():
     found = two_epochs()
     assert len(set(found)) == 8
     assert two_epochs() == found
+
+
+@pytest.mark.parametrize("shape", [(12, 12), (48, 48), (30, 20)])
+def test_one_image_of_any_size_is_varied(shape):
+    X = np.random.default_rng(0).integers(0, 256, (400, 12, 12), dtype=np.uint8)
+    sampler = quick(AnchoredGANSampler, n_steps=100).fit(X, np.arange(400) < 50)
+    image = images(shape)[0][0]
+    for given in (image, image[None], torch.tensor(image)):
+        variants = sampler.vary(given, 3)
+        assert (type(variants), variants.shape) == (type(given), (3, *shape))
+        assert len(np.unique(variants, axis=0)) == 3

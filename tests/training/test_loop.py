@@ -84,6 +84,7 @@ def test_the_loop_runs_stages_repeats_and_rates():
     assert steps == [("warm-up", 4), ("main", 29), ("main", 34)]
 
 
+@pytest.mark.exact
 def test_the_optimiser_averaging_and_precision_are_settings():
     method = Countdown(OneWeight())
     training = train(method, optimizer=torch.optim.AdamW, averaging=0, precision="bfloat16")
@@ -126,7 +127,7 @@ def test_the_progress_bar_shows_when_asked(capsys):
 
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_a_slow_fit_shows_a_bar_only_in_a_terminal(capsys, monkeypatch, is_terminal):
-    monkeypatch.setattr("imbgan.training._callbacks.SLOW_SECONDS", 0)
+    monkeypatch.setattr("imbgan._progress.SLOW_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
     quick(MFCGANSampler).fit(*table())
     assert ("MFCGANSampler" in capsys.readouterr().err) == is_terminal

@@ -52,6 +52,8 @@ class TextAugmentSampler(OneToOneFeatureMixin, BaseEstimator):
     ----------
     sampling_strategy_ : dict
         The number of texts to add to each class.
+    sample_indices_ : ndarray of int
+        For each text from ``fit_resample``, the one in ``X`` that it is or edits.
     synthetic_mask_ : ndarray of bool
         True at the texts that ``fit_resample`` added.
 
@@ -140,6 +142,7 @@ class TextAugmentSampler(OneToOneFeatureMixin, BaseEstimator):
         added = [kept.edit_around(self._rewrite(texts.strings[i], rng), edit) for i in sources]
         record_features(self, texts.rows)
         self.sampling_strategy_ = sizes
+        self.sample_indices_ = np.r_[np.arange(len(class_indices)), sources]
         self.synthetic_mask_ = np.repeat([False, True], [len(class_indices), len(added)])
         y_res = labels.container.wrap(concatenate([y_rows, labels.decode(class_indices[sources])]))
         return texts.extended(added), y_res

@@ -1,0 +1,139 @@
+"""Turn calibrated probabilities into the decision that is best for a score or a cost matrix."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from imblearn.metrics import geometric_mean_score
+from scipy.ndimage import gaussian_filter1d
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.metrics import get_scorer, make_scorer
+
+from ._calibration import Calibration
+
+BALANCED = ("balanced_accuracy", "recall_macro", "g_mean")
+LEANS = np.linspace(-2, 3, 51)
+SIMULATED_RARE_ROWS, MAX_SIMULATED = 100, 50_000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Its methods take the scores of several estimators, and average their probabilities."""
+
+    natural: Calibration
+    deciding: Calibration
+    gains: np.ndarray  # for each true class, of each prediction; or, as a vector, of a right one
+
+    @classmethod
+    def fit(
+        cls,
+        scoring: Any,
+        classes: np.ndarray,
+        held_out: tuple[np.ndarray, np.ndarray, np.ndarray],
+        prior: np.ndarray,
+        rng: np.random.Generator,
+    ) -> "Decision":
+        """``held_out`` has real rows' scores, class indices and weights."""
+        scores, labels, weights = held_out
+        if (weights % 1).any():  # whole weights are counts of rows; others have no unit
+            weights = weights / weights.mean()
+        surprise, even = np.log(prior.max() / prior), np.full(len(prior), 1 / len(prior))
+        rarity = surprise / max(surprise.max(), 1)
+        natural = Calibration.fit(scores, labels, weights, prior, rarity)
+        if (costs := read_costs(scoring, len(classes))) is not None:
+            return cls(natural, natural, -costs)
+        if scoring == "accuracy":
+            return cls(natural, natural, even)
+        if scoring in BALANCED or not len(labels):
+            # Fitted with equal classes, the probabilities are most exact where the decision turns.
+            return cls(natural, Calibration.fit(scores, labels, weights, even, rarity), even)
+        direction = np.linspace(0, 1, len(prior))
+        if surprise.any():
+            direction = surprise / min(surprise.max(), 1)
+        lean = best_lean(scoring, classes, natural(scores), labels, weights, direction, rng)
+        return cls(natural, natural, np.exp(lean * direction))
+
+    def chances(self, scores: np.ndarray) -> np.ndarray:
+        return np.mean([self.natural(own) for own in scores], axis=0)
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        chances = np.mean([self.deciding(own) for own in scores], axis=0)
+        return (chances * self.gains if self.gains.ndim == 1 else chances @ self.gains).argmax(1)
+
+
+def as_scorer(scoring: Any) -> Any:
+    if scoring == "g_mean":
+        return make_scorer(geometric_mean_score, pos_label=None)
+    return get_scorer(scoring)
+
+
+def read_costs(scoring: Any, n_classes: int) -> np.ndarray | None:
+    if isinstance(scoring, str) or callable(scoring):
+        return None
+    costs = np.asarray(scoring, dtype=float)
+    if costs.shape != (n_classes, n_classes) or not np.isfinite(costs).all():
+        raise ValueError(
+            f"As a cost matrix, scoring must hold {n_classes} by {n_classes} finite numbers: a row "
+            f"for each true class, and a column for each predicted one. Got shape {costs.shape}."
+        )
+    return costs
+
+
+class Decided(ClassifierMixin, BaseEstimator):
+    """Lets a scorer score decisions that are already made."""
+
+    def __init__(self, classes: np.ndarray) -> None:
+        self.classes = self.classes_ = classes
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[X]
+
+
+def check_scoring(scoring: Any, classes: np.ndarray) -> None:
+    if read_costs(scoring, len(classes)) is not None:
+        return
+    every = np.arange(len(classes))
+    try:
+        as_scorer(scoring)(Decided(classes), every, classes)
+    except AttributeError as error:
+        raise ValueError(
+            f"scoring={scoring!r} needs probabilities, so no decision changes it. Give a score of "
+            "predicted labels, such as 'balanced_accuracy' or 'f1'."
+        ) from error
+
+
+def best_lean(
+    scoring: Any,
+    classes: np.ndarray,
+    chances: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    direction: np.ndarray,
+    rng: np.random.Generator,
+) -> float:
+    """Find how far to tilt the probabilities along ``direction`` before taking the largest.
+
+    A few rare rows give a jagged score. So labels drawn from the probabilities, for which theory
+    holds, join the real ones, and the curve is smoothed.
+    """
+    n_rare = max(1, np.bincount(labels, minlength=len(classes)).min())
+    n_simulated = min(MAX_SIMULATED, SIMULATED_RARE_ROWS * len(labels) // n_rare)
+    simulated = rng.choice(len(labels), n_simulated, p=weights / weights.sum())
+    drawn = (chances[simulated].cumsum(axis=1) < rng.random((n_simulated, 1))).sum(axis=1)
+    is_even = np.ptp(weights) == 0
+    real = (
+        np.arange(len(labels))
+        if is_even
+        else rng.choice(len(labels), len(labels), p=weights / weights.sum())
+    )
+    rows, truth = np.r_[real, simulated], np.r_[labels[real], drawn.clip(max=len(classes) - 1)]
+    scorer, logs = as_scorer(scoring), np.log(chances.clip(min=1e-300))
+    with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+        scores = [
+            scorer(Decided(classes), (logs + lean * direction).argmax(axis=1)[rows], classes[truth])
+            for lean in LEANS
+        ]
+    smooth = gaussian_filter1d(np.nan_to_num(scores, nan=np.nanmin(scores)), 1, mode="nearest")
+    return float(np.median(LEANS[smooth == smooth.max()]))

@@ -1,0 +1,159 @@
+"""Labelled rows of any kind, to be split into folds and resampled."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from imblearn.over_sampling.base import BaseOverSampler
+from imblearn.under_sampling import RandomUnderSampler
+from scipy import sparse
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from torch.utils.data import Subset
+
+from ..data import (
+    AttributeCodec,
+    ImageStream,
+    is_dataset,
+    is_multilabel,
+    read_cells,
+    read_labels,
+    take,
+    unwrap,
+)
+from ..samplers import ResampledDataset
+
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Resampled:
+    X: Any
+    targets: np.ndarray
+    sources: np.ndarray  # the real row behind each, or -1
+    is_added: np.ndarray
+
+
+class Examples:
+    """``targets`` has one column of class indices, or a column of 0s and 1s for each attribute."""
+
+    def __init__(self, X: Any, y: Any, unlabeled: Any = None) -> None:
+        y = ImageStream(X, y).labels if is_dataset(X) else y
+        self.X, self.y = X, y
+        self._read_targets(y, unlabeled)
+        if not (sparse.issparse(X) or isinstance(X, list | tuple) or is_dataset(X)):
+            self.rows, self.container = unwrap(X)
+            X = self.rows
+        if (n_rows := X.shape[0] if sparse.issparse(X) else len(X)) != len(self):
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: their lengths are {n_rows} and "
+                f"{len(self)}."
+            )
+
+    def _read_targets(self, y: Any, unlabeled: Any) -> None:
+        self.codec: Any
+        self.is_multilabel = unlabeled is None and is_multilabel(y)
+        if self.is_multilabel:
+            self.codec, has = AttributeCodec.read(y)
+            self.targets, self.classes = has.astype(int), np.arange(2)
+            # Folds are stratified by each row's rarest attribute.
+            order = np.argsort(has.sum(axis=0), kind="stable")
+            self.strata = np.where(has.any(axis=1), has[:, order].argmax(axis=1), -1) + 1
+        else:
+            self.codec, _, self.strata = read_labels(y, unlabeled)
+            self.targets, self.classes = self.strata[:, None], self.codec.classes
+        self.is_labelled = self.targets[:, 0] < len(self.classes)
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def count(self, targets: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Return the rows, or their weight, for each column of ``targets`` and each class."""
+        n_classes = len(self.classes)
+        return np.array([np.bincount(t, weights, n_classes)[:n_classes] for t in targets.T])
+
+    def describe(self, column: int, class_index: int) -> str:
+        if self.is_multilabel:
+            return f"attribute {self.codec.names[column]!r}" + " absent" * (not class_index)
+        return f"class {self.codec.name_of(class_index)}"
+
+    def take(self, rows: np.ndarray) -> Any:
+        if is_dataset(self.X):
+            return Subset(self.X, rows.tolist())
+        if sparse.issparse(self.X):
+            return self.X.tocsr()[rows]
+        if isinstance(self.X, list | tuple):
+            return [self.X[row] for row in rows]
+        return self.container.wrap(take(self.rows, rows))
+
+    def labels_of(self, targets: np.ndarray) -> np.ndarray:
+        """Return the ``y`` that an estimator is given."""
+        return targets if self.is_multilabel else self.classes[targets[:, 0]]
+
+    def targets_of(self, y: Any) -> np.ndarray:
+        if self.is_multilabel:
+            return self.codec.read_like(y).astype(int)
+        found, _, places = read_labels(y, min_classes=1)
+        return self.codec.indices_of(found.classes.tolist())[places, None]
+
+    def given_labels(self, rows: np.ndarray, owner: Any) -> tuple[np.ndarray, Any]:
+        """Return the rows that a sampler or model is to see, and their ``y``."""
+        if marker_of(owner) is None or self.is_labelled[rows].all():
+            rows = rows[self.is_labelled[rows]]
+            if not self.is_multilabel:
+                return rows, self.labels_of(self.targets[rows])
+        labels, container = unwrap(self.y, "y")
+        return rows, container.wrap(take(labels, rows))
+
+    def resample(self, sampler: Any, rows: np.ndarray) -> Resampled:
+        rows, y = self.given_labels(rows, sampler)
+        X, labelled = self.take(rows), np.flatnonzero(self.is_labelled[rows])
+        if sampler is None:
+            return Resampled(X, self.targets[rows], rows, np.zeros(len(rows), dtype=bool))
+        if isinstance(sampler, RandomUnderSampler):  # it needs no floats, so it takes any rows
+            kept = sampler.fit_resample(rows[:, None], y)[0][:, 0]
+            return self.resample(None, kept)
+        if is_dataset(X):
+            X = sampler = ResampledDataset(sampler, X, y)
+            y = X.targets
+        else:
+            X, y = sampler.fit_resample(X, y)
+        targets = self.targets_of(y)
+        sources, is_added = _trace(sampler, labelled, len(targets))
+        return Resampled(X, targets, np.where(sources < 0, -1, rows[sources]), is_added)
+
+    def split(self, rows: np.ndarray, groups: Any, n_splits: int, seed: Any) -> Iterator[Fold]:
+        """Make shuffled, stratified folds that keep groups whole; fewer if the rows are too few."""
+        if groups is not None and len(groups) != len(self):
+            raise ValueError(f"groups has {len(groups)} values, but X has {len(self)} rows.")
+        own = None if groups is None else read_cells(unwrap(groups, "groups")[0]).indices[rows]
+        most = np.bincount(self.strata[rows], minlength=1).max()
+        n_splits = min(n_splits, most, len(rows) if own is None else len(set(own)))
+        if n_splits > 1:
+            kind = StratifiedKFold if own is None else StratifiedGroupKFold
+            splitter = kind(n_splits, shuffle=True, random_state=seed)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The least populated class")
+                splits = list(splitter.split(rows, self.strata[rows], own))
+            yield from ((rows[train], rows[test]) for train, test in splits)
+
+
+def marker_of(owner: Any) -> Any:
+    """Return the label that means "no label" to a splitter, a sampler or any sampler in a model."""
+    settings = (
+        owner.get_params() if hasattr(owner, "get_params") else getattr(owner, "__dict__", {})
+    )
+    markers = (value for name, value in settings.items() if name.endswith("unlabeled"))
+    return next((marker for marker in markers if marker is not None), None)
+
+
+def _trace(sampler: Any, labelled: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Over-samplers put the real rows first. Others say which they kept, or leave it unknown."""
+    adds = isinstance(sampler, BaseOverSampler) or hasattr(sampler, "synthetic_mask_")
+    sources = np.full(n_rows, -1)
+    if len(getattr(sampler, "sample_indices_", ())) == n_rows:
+        sources = np.asarray(sampler.sample_indices_)
+    elif adds:
+        sources[: len(labelled)] = labelled
+    return sources, (np.arange(n_rows) >= len(labelled)) & adds

@@ -1,0 +1,202 @@
+"""A sampler and a classifier as one model, which sets its decision on real rows."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import column_or_1d, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _parameters as rules
+from .._rollback import unchanged_on_failure
+from ..data import unwrap
+from ..samplers import SmallClassWarning
+from . import _fitting
+from ._decisions import Decision, check_scoring
+from ._examples import Examples, Fold, marker_of
+from ._member import Member, Teacher
+from ._weights import read_weights
+
+
+class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Resample and fit, and then set the probabilities and the decision from held-out real rows.
+
+    A classifier after a sampler believes that rare classes are common, and its threshold lands
+    wherever the sampler happens to put it. This model's ``predict_proba`` is true to the real
+    frequencies, and its ``predict`` is best for ``scoring``, so it is often not the likeliest
+    class. It keeps no sampler, and no added row reaches the estimator's own early stopping.
+
+    Parameters
+    ----------
+    sampler : sampler or None
+        Any object with ``fit_resample``. ``None`` only sets the decision.
+    estimator : classifier
+        It is fitted once for each fold, and once on all the rows.
+    scoring : str, scorer or array, default="balanced_accuracy"
+        What ``predict`` aims at: a score of predicted labels, such as ``"f1"`` or ``"g_mean"``,
+        or a cost matrix with a row for each true class and a column for each predicted one.
+    cv : int, splitter or iterable of (train, test), default=3
+        An integer gives shuffled, stratified folds, which keep any ``groups`` whole.
+    ensemble : bool, default=True
+        Average all the fitted estimators. ``False`` keeps only the one that saw all the rows,
+        which is smaller and predicts faster.
+    added_weight : float, default=1
+        The weight of an added row, against 1 for a real one.
+    random_state : int, numpy generator or None, default=None
+        Seeds the folds, and the sampler and estimator where they have no seed of their own.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of ``predict_proba``'s columns.
+    estimator_ : classifier
+        The clone that was fitted on all the rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from imbgan import MFCGANSampler, ResampledClassifier
+    >>> X, y = make_classification(1000, weights=[0.9], flip_y=0, random_state=0)
+    >>> model = ResampledClassifier(MFCGANSampler(n_steps=0), LogisticRegression(), random_state=0)
+    >>> float(model.fit(X, y).predict_proba(X)[:, 1].mean().round(1))
+    0.1
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        "sampler": rules.NONE | rules.having("fit_resample", "a sampler"),
+        "estimator": rules.having("predict", "a classifier"),
+        "cv": rules.number("an integer of at least 2", lambda value: value >= 2, Integral)
+        | rules.having("split", "a splitter")
+        | rules.having("__iter__", "folds"),
+        "ensemble": rules.BOOLEAN,
+        "added_weight": rules.POSITIVE,
+        "random_state": rules.RANDOM_STATE,
+    }
+
+    def __init__(
+        self,
+        sampler: Any,
+        estimator: Any,
+        *,
+        scoring: Any = "balanced_accuracy",
+        cv: Any = 3,
+        ensemble: bool = True,
+        added_weight: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self.sampler = sampler
+        self.estimator = estimator
+        self.scoring = scoring
+        self.cv = cv
+        self.ensemble = ensemble
+        self.added_weight = added_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit on anything that the sampler takes.
+
+        Parameters
+        ----------
+        X, y
+            Rows and their labels, or a torch ``Dataset`` of (image, label) and no ``y``. A
+            multi-label ``y`` gets a decision for each attribute.
+        sample_weight : array, default=None
+            An added row gets the weight of the real row behind it, or its class's mean weight.
+        groups : array, default=None
+            Such as patients. No group is in both a training fold and its held-out rows.
+        """
+        rules.check_parameters(self, self._rules)
+        with unchanged_on_failure(self):
+            data = Examples(X, y, marker_of(self.sampler))
+            if unwrap(data.y, "y")[0].shape[1:] == (1,):
+                column_or_1d(data.targets, warn=True)  # as scikit-learn's classifiers warn
+            self._labels, self._is_multilabel = data.codec, data.is_multilabel
+            self.classes_ = data.codec.classes
+            check_scoring(self.scoring, data.classes)
+            is_weighted = sample_weight is not None or self.added_weight != 1
+            if is_weighted and not _fitting.takes_weights(self.estimator):
+                raise ValueError(f"{self.estimator!r} takes no sample_weight for its rows.")
+            self._fit(data, read_weights(sample_weight, len(data)), groups)
+        return self
+
+    def _fit(self, data: Examples, weights: np.ndarray, groups: Any) -> None:
+        rng = np.random.default_rng(rules.resolve_seed(self.random_state))
+        totals = data.count(data.targets, weights)
+        if not totals.all():
+            lacking = data.describe(*np.argwhere(totals == 0)[0])
+            raise ValueError(f"No row with a sample_weight above zero is left for: {lacking}.")
+        folds = list(self._folds(data, weights, groups, rng))
+        teacher = Teacher(data, weights, groups, self.added_weight, rng, self.random_state is None)
+        members = [teacher.fit(self.sampler, self.estimator, np.flatnonzero(weights))]
+        with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
+            members += [teacher.fit(self.sampler, self.estimator, train) for train, _ in folds]
+        scores = self._score_held_out(members[1:], [data.take(test) for _, test in folds], totals)
+        held = np.concatenate([np.arange(0), *(test for _, test in folds)])
+        self._decisions = [
+            Decision.fit(self.scoring, data.classes, (own, truth, weights[held]), n / n.sum(), rng)
+            for own, truth, n in zip(scores, data.targets[held].T, totals, strict=True)
+        ]
+        self._members = members if self.ensemble else members[:1]
+        self.estimator_ = members[0].estimator
+
+    def _score_held_out(
+        self, members: list[Member], held_out: list[Any], totals: np.ndarray
+    ) -> np.ndarray:
+        raw = [member.raw_scores(X) for member, X in zip(members, held_out, strict=True)]
+        # A probability of exactly 0, as from a forest's votes, is read as just under the least.
+        least = [v[v > 0].min() / 2 for v, _ in raw if (v == 0).any() and (v > 0).any()]
+        self._floor = max(1e-30, min(least, default=0))
+        scores = (member.scores(own, self._floor) for member, own in zip(members, raw, strict=True))
+        return np.concatenate([totals[:, None][:, :0], *scores], axis=1)
+
+    def _folds(
+        self, data: Examples, weights: np.ndarray, groups: Any, rng: np.random.Generator
+    ) -> Iterator[Fold]:
+        """Unlabelled rows, and the only row of a class, are never held out."""
+        is_used = weights > 0
+        sizes = np.bincount(data.strata, is_used)
+        can_test = is_used & data.is_labelled & (sizes[data.strata] > 1)
+        if isinstance(self.cv, Integral):
+            seed = int(rng.integers(2**31))
+            splits = data.split(np.flatnonzero(can_test), groups, int(self.cv), seed)
+        else:
+            splits = check_cv(self.cv).split(data.strata, data.strata, groups)
+        for train, test in splits:
+            train = np.union1d(train, np.flatnonzero(~can_test))
+            train, test = train[is_used[train]], np.asarray(test)[can_test[test]]
+            if len(test) and data.count(data.targets[train]).all():
+                yield train, test
+
+    def _scores(self, X: Any) -> Iterator[tuple[Decision, np.ndarray]]:
+        check_is_fitted(self)
+        scores = [member.scores(member.raw_scores(X), self._floor) for member in self._members]
+        return zip(self._decisions, np.stack(scores, axis=1), strict=True)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's probability of each of ``classes_``, at their real frequencies."""
+        chances = [decision.chances(scores) for decision, scores in self._scores(X)]
+        return np.stack(chances, axis=2)[:, 1] if self._is_multilabel else chances[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the label that is best for ``scoring``, or rows of 0s and 1s as in ``fit``."""
+        said = np.column_stack([decision.decide(scores) for decision, scores in self._scores(X)])
+        return self._labels.predictions(said if self._is_multilabel else said[:, 0])
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return self.estimator_.feature_names_in_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags

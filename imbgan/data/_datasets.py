@@ -1,0 +1,90 @@
+"""Images that are read a few at a time: from a torch Dataset, or from an array on disk."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset, IterableDataset, Subset, TensorDataset
+
+from ._containers import Container, unwrap
+from ._mapped import MappedFile
+
+N_PROBES = 8
+
+
+def is_dataset(data: Any) -> bool:
+    return isinstance(data, Dataset)
+
+
+class ImageStream:
+    def __init__(self, source: Any, y: Any = None) -> None:
+        if isinstance(source, IterableDataset) or not hasattr(source, "__len__"):
+            raise TypeError("The Dataset must be map-style: it needs __len__ and __getitem__.")
+        if not len(source):
+            raise ValueError("The Dataset has no rows; at least 1 sample is required.")
+        if y is not None and len(y) != len(source):
+            raise ValueError(f"There are {len(source)} images, but y has {len(y)} labels.")
+        self.source, self.given_labels = MappedFile.of(source), y
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def item(self, row: int) -> tuple[Any, Any]:
+        """Return an image and its label, each in the type that the source gives."""
+        item = self.source[int(row)]
+        is_pair = isinstance(item, tuple | list)
+        if self.given_labels is not None:
+            return item[0] if is_pair else item, self._given_rows[row]
+        if not is_pair or len(item) != 2:
+            raise ValueError("Each item must be a pair (image, label), or the labels given as y.")
+        return item[0], item[1]
+
+    @functools.cached_property
+    def _given_rows(self) -> Any:
+        labels = self.given_labels
+        return labels if isinstance(labels, torch.Tensor) else np.asarray(unwrap(labels, "y")[0])
+
+    def read(self, rows: Any) -> tuple[np.ndarray, Container]:
+        """Return a stack of images, and the container that gives a list of such images."""
+        rows = [int(row) for row in rows]
+        fetch = getattr(self.source, "__getitems__", None)
+        items = fetch(rows) if fetch else map(self.source.__getitem__, rows)
+        return unwrap([item[0] if isinstance(item, tuple | list) else item for item in items])
+
+    @functools.cached_property
+    def image_size(self) -> int:
+        return self.read([0])[0].size
+
+    def sample(self, max_values: int = 2**24) -> np.ndarray:
+        n_rows = min(len(self), max(16, max_values // self.image_size))
+        return self.read(np.arange(n_rows) * len(self) // n_rows)[0]
+
+    @functools.cached_property
+    def labels(self) -> Any:
+        """A Dataset's ``targets`` spare reading every image, if they are what it gives out."""
+        if self.given_labels is not None:
+            return self.given_labels
+        listed = _listed_labels(self.source)
+        probes = np.linspace(0, len(self) - 1, N_PROBES).astype(int)
+        if listed is not None and all(np.array_equal(listed[i], self._label(i)) for i in probes):
+            return listed
+        return np.array([self._label(row) for row in range(len(self))])
+
+    def _label(self, row: int) -> np.ndarray:
+        return _as_array(self.item(row)[1])
+
+
+def _listed_labels(dataset: Any) -> np.ndarray | None:
+    if isinstance(dataset, Subset):
+        whole = _listed_labels(dataset.dataset)
+        return None if whole is None else whole[np.asarray(dataset.indices)]
+    is_pairs = isinstance(dataset, TensorDataset) and len(dataset.tensors) == 2
+    listed = dataset.tensors[1] if is_pairs else getattr(dataset, "targets", None)
+    if listed is None or getattr(dataset, "target_transform", None) or len(listed) != len(dataset):
+        return None
+    return _as_array(listed)
+
+
+def _as_array(values: Any) -> np.ndarray:
+    return np.asarray(values.cpu() if isinstance(values, torch.Tensor) else values)

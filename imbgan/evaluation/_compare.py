@@ -1,0 +1,181 @@
+"""Compare samplers by what they do for a classifier on real held-out rows."""
+
+import contextlib
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import check_cv
+from sklearn.utils.parallel import Parallel, delayed
+
+from ..classifiers import Examples, Fold, as_scorer, check_scoring, marker_of
+from ._comparison import Comparison
+from ._remedies import FREE, Entry, free_remedies
+from ._scores import METRICS, score_fold
+
+MAX_NAMED = 3
+
+
+def compare_samplers(
+    samplers: Mapping[Any, Any],
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    scoring: Any = "balanced_accuracy",
+    cv: Any = 5,
+    groups: Any = None,
+    baselines: bool = True,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+) -> Comparison:
+    """Cross-validate samplers and the free remedies on the same folds, and say which won.
+
+    Only training folds are resampled. With two classes, F1 and average precision are those of
+    the rarer class; with more, or with a multi-label ``y``, scores are means over the classes or
+    attributes. ``fit_time`` covers resampling and the classifier's fit.
+
+    Parameters
+    ----------
+    samplers : dict
+        From a name to a sampler, to ``None`` for no resampling, or to a whole model, which takes
+        the place of ``estimator`` too. If one has ``unlabeled`` set, rows with that label go only
+        to such entries, and are never scored.
+    estimator : classifier
+        It gets rows like those of ``X``, so for text columns pass a pipeline that encodes them.
+    X, y
+        Anything that the samplers take; or a torch ``Dataset`` of (image, label), and no ``y``.
+    scoring : str or scorer, default="balanced_accuracy"
+        What the verdict goes by, and the threshold is tuned for: a column of :class:`Comparison`,
+        or any of scikit-learn's scorers.
+    cv : int, splitter or iterable of (train, test), default=5
+        An integer gives shuffled, stratified folds, which keep any ``groups`` whole.
+    groups : array, default=None
+        Such as patients. They also reach any model whose ``fit`` takes them.
+    baselines : bool, default=True
+        Also run each free remedy that suits the rows and the estimator, unless ``samplers`` has
+        its name: ``"none"``, ``"copies"``, ``"SMOTE"``, ``"under-sampling"``, ``"class weights"``
+        and ``"tuned threshold"``, which is ``ResampledClassifier(None, estimator)``. Images add
+        ``"augmentation"``, and a :class:`CNNClassifier` the ``"adjusted loss"``.
+    n_jobs : int, default=None
+        Fits to run at once, through joblib.
+    random_state : int or None, default=0
+        Seeds the folds and the free remedies.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from imbgan import MFCGANSampler, compare_samplers
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> gan = MFCGANSampler(n_steps=25, random_state=0)
+    >>> compare_samplers({"MFC-GAN": gan}, GaussianNB(), X, y, cv=3).verdict[:15]
+    'No sampler beat'
+    """
+    entries = _read_entries(samplers, estimator, baselines)
+    data = Examples(X, y, _find_marker([*samplers.values(), cv]))
+    is_column = isinstance(scoring, str) and scoring in METRICS
+    scorer = None if is_column else as_scorer(scoring)
+    folds = _make_folds(data, cv, groups, random_state)
+    if baselines:
+        n_rarest = min(int(data.count(data.targets[train]).min()) for train, _ in folds)
+        aim = _aim_of_threshold(scoring, data)
+        entries = free_remedies(estimator, data, n_rarest, aim, random_state) | entries
+    metric = scoring if isinstance(scoring, str) else "score"
+    groups = None if groups is None else np.asarray(groups)
+    results = iter(
+        Parallel(n_jobs)(
+            delayed(_run_fold)(entry, data, fold, groups, {} if is_column else {metric: scorer})
+            for entry in entries.values()
+            for fold in folds
+        )
+    )
+    scores, notes = {}, []
+    for name in entries:
+        runs, missed = zip(*(next(results) for _ in folds), strict=True)
+        scores[name] = {column: np.array([run[column] for run in runs]) for column in runs[0]}
+        notes += _explain_zeros(name, missed)
+    remedies = [name for name in entries if name in FREE or samplers[name] is None]
+    overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
+    return Comparison(scores, metric, remedies, overlap, notes)
+
+
+def _read_entries(samplers: Any, estimator: Any, baselines: bool) -> dict[Any, Entry]:
+    if not isinstance(samplers, Mapping) or not (samplers or baselines):
+        raise TypeError("samplers must be a dict from names to samplers, such as {'GAN': sampler}.")
+    entries = {}
+    for name, given in samplers.items():
+        is_model = hasattr(given, "predict")
+        if not (given is None or is_model or hasattr(given, "fit_resample")):
+            raise TypeError(f"The sampler {name!r} has no fit_resample method, and no predict.")
+        entries[name] = Entry(None, given) if is_model else Entry(given, estimator)
+    return entries
+
+
+def _find_marker(owners: list[Any]) -> Any:
+    markers = {str(m): m for m in map(marker_of, owners) if m is not None}
+    if len(markers) > 1:
+        raise ValueError(f"The samplers and splitter disagree on `unlabeled`: {list(markers)}.")
+    return next(iter(markers.values()), None)
+
+
+def _make_folds(data: Examples, cv: Any, groups: Any, random_state: int | None) -> list[Fold]:
+    if isinstance(cv, Integral):
+        splits = data.split(np.arange(len(data)), groups, int(cv), random_state)
+    else:
+        y = data.strata if marker_of(cv) is None else data.y
+        splits = check_cv(cv).split(data.strata, y, groups)
+    labelled = np.flatnonzero(data.is_labelled)
+    folds = [(np.asarray(train), np.intersect1d(test, labelled)) for train, test in splits]
+    if not folds:
+        raise ValueError("There are no folds: cv must be at least 2, as must the number of groups.")
+    for train, test in folds:
+        is_testable = (np.count_nonzero(data.count(data.targets[test]), axis=1) > 1).any()
+        if not data.count(data.targets[train]).all() or not is_testable:
+            counts = data.count(data.targets)
+            rarest = np.unravel_index(counts.argmin(), counts.shape)
+            raise ValueError(
+                f"A fold lacks a class; {data.describe(*map(int, rarest))} has only "
+                f"{counts.min()} row(s). Use fewer folds, or stratified ones."
+            )
+    return folds
+
+
+def _aim_of_threshold(scoring: Any, data: Examples) -> Any:
+    """No threshold changes a score of probabilities, so for those it aims at balanced accuracy."""
+    if scoring == "f1" and not data.is_multilabel:
+        if len(data.classes) > 2:
+            return "f1_macro"
+        sizes = data.count(data.targets)[0]
+        return make_scorer(f1_score, pos_label=data.classes[int(sizes[1] <= sizes[0])])
+    with contextlib.suppress(ValueError):
+        check_scoring(scoring, data.classes)
+        return scoring
+    return "balanced_accuracy"
+
+
+def _run_fold(
+    entry: Entry, data: Examples, fold: Fold, groups: Any, scorers: dict[str, Any]
+) -> tuple[dict[str, float], set[str]]:
+    train, test = fold
+    model, seconds = entry.fit(data, train, groups)
+    scores, missed = score_fold(model, data, test)
+    for name, scorer in scorers.items():
+        scores[name] = scorer(model, data.take(test), data.labels_of(data.targets[test]))
+    return scores | {"fit_time": seconds}, missed
+
+
+def _explain_zeros(name: Any, missed: tuple[set[str], ...]) -> list[str]:
+    if not (classes := sorted(set().union(*missed))):
+        return []
+    named = ", ".join(classes[:MAX_NAMED]) + " and others" * (len(classes) > MAX_NAMED)
+    return [
+        f"{name!r} has a G-mean of 0 in {sum(map(bool, missed))} of {len(missed)} folds, where it "
+        f"got no row right of: {named}."
+    ]

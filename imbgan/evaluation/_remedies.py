@@ -1,0 +1,117 @@
+"""The remedies that cost nothing, which a sampler has to beat."""
+
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from imblearn.over_sampling import SMOTE, RandomOverSampler
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import has_fit_parameter
+
+from .._parameters import resolve_seed
+from ..classifiers import (
+    Examples,
+    ResampledClassifier,
+    fit_with_weights,
+    last_step,
+    takes_weights,
+)
+from ..data import ImageCodec, is_dataset, is_text_column, unwrap
+from ..nn import RandomSource, random_move, small_move
+from ..samplers import FlatSampler, MultilabelSampler, TextAugmentSampler
+
+SMOTE_NEIGHBOURS = 5
+FREE = (
+    *("none", "copies", "SMOTE", "under-sampling", "class weights", "tuned threshold"),
+    *("augmentation", "adjusted loss"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    sampler: Any
+    estimator: Any
+    weighs_rows: bool = False
+
+    def fit(self, data: Examples, rows: np.ndarray, groups: Any) -> tuple[Any, float]:
+        """Return the fitted model, and the seconds that it took."""
+        model, start = clone(self.estimator), time.perf_counter()
+        if self.sampler is None:
+            rows, y = data.given_labels(rows, model)
+            X, y = data.take(rows), np.asarray(y)
+        else:
+            new = data.resample(clone(self.sampler), rows)
+            X, y = new.X, data.labels_of(new.targets)
+        if self.weighs_rows:
+            fit_with_weights(model, X, y, compute_sample_weight("balanced", y), None)
+        elif groups is not None and self.sampler is None and has_fit_parameter(model, "groups"):
+            model.fit(X, y, groups=groups[rows])
+        else:
+            model.fit(X, y)
+        return model, time.perf_counter() - start
+
+
+class Augmented(BaseEstimator):
+    """Gives most of another sampler's copies a small random move of a fixed size."""
+
+    def __init__(self, copier: Any, random_state: Any) -> None:
+        self.copier, self.random_state = copier, random_state
+
+    def fit_resample(self, X: Any, y: Any, share: float = 0.7) -> tuple[Any, Any]:
+        X, y = self.copier.fit_resample(X, y)
+        (rows, container), random = unwrap(X), RandomSource(resolve_seed(self.random_state))
+        codec, added = ImageCodec.fit(rows), np.flatnonzero(self.copier.synthetic_mask_)
+        moved = torch.from_numpy(added)[random.uniform(len(added)) < share]
+        for chunk in moved.split(256) if len(moved) else ():
+            images = codec.encode(rows[chunk.numpy()])[:]
+            images = random_move(images, 1.0, small_move(codec.layout), random)
+            rows[chunk.numpy()] = codec.decode(images)
+        return container.wrap(rows), y
+
+
+def free_remedies(
+    estimator: Any, data: Examples, n_rarest: int, scoring: Any, seed: int | None
+) -> dict[str, Entry]:
+    """Return those that suit the rows and the estimator."""
+    samplers = _samplers(data, n_rarest, seed)
+    remedies = {name: Entry(sampler, estimator) for name, sampler in samplers.items()}
+    prefix, last = last_step(estimator)
+    settings = last.get_params(deep=False)
+    if "class_weight" in settings:
+        weighted = clone(estimator).set_params(**{f"{prefix}class_weight": "balanced"})
+        remedies["class weights"] = Entry(None, weighted)
+    elif takes_weights(estimator) and not data.is_multilabel:
+        remedies["class weights"] = Entry(None, estimator, weighs_rows=True)
+    tuned = ResampledClassifier(None, estimator, scoring=scoring, random_state=seed)
+    remedies["tuned threshold"] = Entry(None, tuned)
+    if "logit_adjustment" in settings:
+        adjusted = clone(estimator).set_params(**{f"{prefix}logit_adjustment": 1})
+        remedies["adjusted loss"] = Entry(None, adjusted)
+    return {name: remedies[name] for name in FREE if name in remedies}
+
+
+def _samplers(data: Examples, n_rarest: int, seed: int | None) -> dict[str, Any]:
+    def wrap(sampler: Any) -> Any:
+        return MultilabelSampler(sampler) if data.is_multilabel else sampler
+
+    samplers = {"none": None, "copies": wrap(FlatSampler(RandomOverSampler(random_state=seed)))}
+    if not data.is_multilabel:
+        samplers["under-sampling"] = RandomUnderSampler(random_state=seed)
+    if is_dataset(data.X):
+        return samplers
+    if is_text_column(data.X):
+        unedited = TextAugmentSampler(word_rate=0, character_rate=0, random_state=seed)
+        return samplers | {"copies": wrap(unedited)}
+    if len(unwrap(data.take(np.arange(1)))[0].shape) > 2:
+        samplers["augmentation"] = Augmented(samplers["copies"], seed)
+    if n_rarest < 2 and not data.is_multilabel:
+        warnings.warn("SMOTE is left out: a class has one row in a training fold.", stacklevel=4)
+        return samplers
+    n_neighbours = SMOTE_NEIGHBOURS if data.is_multilabel else min(SMOTE_NEIGHBOURS, n_rarest - 1)
+    smote = SMOTE(k_neighbors=n_neighbours, random_state=seed)
+    return samplers | {"SMOTE": wrap(FlatSampler(smote))}

@@ -1,0 +1,198 @@
+"""A balanced torch Dataset whose added images are made when they are asked for."""
+
+import bisect
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.utils import check_sampling_strategy
+from sklearn.base import clone
+from torch.utils.data import Dataset
+
+from .. import _parameters as rules
+from .._torch_state import private_torch
+from ..data import ImageStream, label_rows, take, thin_classes, unwrap
+from ..nn import RandomSource
+from ..synthesis import Anchors
+from ._attribute_groups import AttributeGroups
+from ._base import GANSampler
+from ._flat import FlatSampler
+from ._multilabel import MultilabelSampler
+from ._own_rules import OwnRules
+
+CPU = torch.device("cpu")
+MAX_FIT_ROWS, MAX_FIT_BYTES = 20_000, 2**28
+
+
+class ResampledDataset(Dataset):
+    """A balanced view of images that do not fit in memory, for a ``DataLoader``.
+
+    The real items come first, unchanged. Each later one is made, on the CPU, when it is asked for,
+    so it is new in every epoch and every worker. Shuffle it, and never split it: hold out real
+    images first, since the added ones are made from the real ones.
+
+    Parameters
+    ----------
+    sampler : GAN sampler, MultilabelSampler or RandomOverSampler
+        A clone is fitted at once, on at most 20,000 images or 256 MB, with rare classes favoured.
+        Its ``sampling_strategy`` and ``real_fraction`` apply to the whole set.
+    dataset : torch Dataset, memmap or array
+        A map-style Dataset of (image, label), or images alone if ``y`` is given. The images must
+        have one size. Added items have the same types as its own.
+    y : array, default=None
+        The labels. Without them or a ``targets`` attribute, every item is read once for its label.
+    random_state : int, numpy generator or None, default=None
+        ``None`` follows the seed of ``sampler``.
+
+    Attributes
+    ----------
+    sampler_ : sampler or None
+        The fitted clone, if any image has to be generated.
+    targets : ndarray
+        The label of each item.
+    sample_indices_, synthetic_mask_ : ndarray
+        As for :class:`GANSampler`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from imbgan import AnchoredGANSampler, ResampledDataset
+    >>> digits = load_digits()
+    >>> sampler = AnchoredGANSampler(n_steps=25, random_state=0)
+    >>> balanced = ResampledDataset(sampler, digits.images, digits.target == 0)
+    >>> image, label = balanced[-1]
+    >>> len(balanced), image.shape, bool(label)
+    (3238, (8, 8), True)
+    """
+
+    def __init__(
+        self, sampler: Any, dataset: Any, y: Any = None, *, random_state: Any = None
+    ) -> None:
+        inner = _find_inner_sampler(sampler)
+        self._stream = stream = ImageStream(dataset, y)
+        is_shaped = getattr(getattr(inner, "backbone", None), "image_shape", None) is not None
+        if stream.read([0])[0].ndim < 3 and not is_shaped:
+            raise ValueError("ResampledDataset is for images. For a table, call fit_resample.")
+        seeds = (random_state, getattr(sampler, "random_state", None), inner.random_state)
+        given_seed = next((seed for seed in seeds if seed is not None), None)
+        self._seed, self._n_draws = rules.resolve_seed(given_seed), 0
+        plan = _plan_attributes if isinstance(sampler, MultilabelSampler) else _plan_classes
+        real, sources, self._classes = plan(sampler, stream, np.random.default_rng(self._seed))
+        self._rows = np.r_[real, sources]
+        self.targets = np.asarray(take(unwrap(stream.labels, "y")[0], self._rows))
+        self.synthetic_mask_ = np.arange(len(self._rows)) >= len(real)
+        self.sample_indices_, self.sampler_ = self._rows.copy(), None
+        self._is_made = self.synthetic_mask_ & (self._classes[self._rows] >= 0)
+        if isinstance(inner, GANSampler) and self._is_made.any():
+            self.sampler_ = clone(inner).set_params(sampling_strategy="auto", unlabeled=-1)
+            if inner.random_state is None:
+                self.sampler_.set_params(random_state=given_seed)
+            self._fit(self.sampler_, has_unlabelled=len(real) < len(stream))
+        else:
+            self._is_made[:] = False
+
+    def _fit(self, sampler: GANSampler, has_unlabelled: bool) -> None:
+        classes, n_classes = self._classes, self._classes.max() + 1
+        sizes = np.bincount(classes % (n_classes + 1))
+        n_rows = min(MAX_FIT_ROWS, MAX_FIT_BYTES // self._stream.read([0])[0].nbytes)
+        limit = bisect.bisect(range(1, n_rows), n_rows, key=lambda n: sizes.clip(max=n).sum())
+        kept = thin_classes(classes % (n_classes + 1), n_classes + has_unlabelled, max(2, limit))
+        rows = np.sort(np.concatenate(kept))
+        images, container = self._stream.read(rows)
+        sampler.fit(images, classes[rows])
+        model = sampler._trained_model()
+        model.container = container
+        shares = np.broadcast_to(
+            sampler._real_fractions(model.codec.layout, sizes[:n_classes]), n_classes
+        )
+        draws = np.random.default_rng(self._seed).random(len(self._rows))
+        self._is_made &= draws >= shares[classes[self._rows]]
+        if not isinstance(model.synthesizer.source, Anchors):
+            self.sample_indices_[self._is_made] = -1
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indices: Sequence[int]) -> list[tuple[Any, Any]]:
+        places = np.asarray(indices)
+        items = [self._stream.item(row) for row in self._rows[places]]
+        made = np.flatnonzero(self._is_made[places])
+        for i, image in zip(
+            made, self._make(places[made], [items[i][0] for i in made]), strict=True
+        ):
+            items[i] = image, items[i][1]
+        return items
+
+    def _make(self, places: np.ndarray, sources: list[Any]) -> list[Any]:
+        if self.sampler_ is None or not sources:
+            return []
+        model, labels = self.sampler_._trained_model(), self._classes[self._rows[places]]
+        own, (real, container) = OwnRules.read(self.sampler_.rules), unwrap(sources)
+        self._n_draws += 1
+        # Each epoch's workers are fresh copies of this object, with seeds of their own.
+        worker = torch.utils.data.get_worker_info()
+        entropy = [self._seed, self._n_draws, worker.seed if worker else 0, places[0] % len(self)]
+        seed = rules.resolve_seed(entropy)
+        with private_torch(self.sampler_.n_threads):
+            if not isinstance(model.synthesizer.source, Anchors):
+                return list(container.wrap(np.concatenate(model.generate(labels, seed, CPU, own))))
+            anchors, rng = model.codec.encode(real)[:], np.random.default_rng(seed)
+            drafts, refused = model.vary(
+                model.synthesizer,
+                anchors,
+                labels,
+                RandomSource(seed),
+                rng,
+                model.test_of(own, None),
+            )
+        images = model.codec.write(drafts)
+        images[refused] = real[refused]
+        return list(container.wrap(images))
+
+
+def _find_inner_sampler(sampler: Any) -> Any:
+    inner = sampler.sampler if isinstance(sampler, MultilabelSampler) else sampler
+    inner = inner.sampler if isinstance(inner, FlatSampler) else inner
+    if isinstance(inner, GANSampler):
+        inner._check_parameters()
+    elif not isinstance(inner, RandomOverSampler) or inner.shrinkage is not None:
+        raise TypeError(
+            f"{type(inner).__name__} cannot make images one batch at a time. For a Dataset, use a "
+            "GAN sampler or RandomOverSampler()."
+        )
+    return inner
+
+
+Plan = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _plan_classes(sampler: Any, stream: ImageStream, rng: np.random.Generator) -> Plan:
+    """Return the real rows, the source of each added one, and each row's class or -1."""
+    positions, marker = unwrap(np.arange(len(stream))), getattr(sampler, "unlabeled", None)
+    inputs = label_rows(*positions, stream.labels, marker)
+    classes, labels = inputs.labels.classes, inputs.class_indices
+    wish = sampler.sampling_strategy or sampler.sampler.sampling_strategy
+    strategy = check_sampling_strategy(wish, classes[labels[inputs.labelled]], "over-sampling")
+    rules.check_sizes(strategy, "sampling_strategy")
+    sources = inputs.cycle_through(np.array([strategy.get(label, 0) for label in classes]), rng)
+    return inputs.labelled, sources, np.where(labels < len(classes), labels, -1)
+
+
+def _plan_attributes(sampler: Any, stream: ImageStream, rng: np.random.Generator) -> Plan:
+    found = AttributeGroups.find(stream.labels, len(stream), sampler.sampling_strategy)
+    is_learned = found.is_learned
+    # Only a variant has a source image, whose labels it can take where its group's differ.
+    if not hasattr(sampler.sampler, "vary"):
+        is_learned = is_learned & ~found.is_pooled()
+    classes = np.full(len(stream), -1)
+    if len(np.unique(found.groups[is_learned])) > 1:
+        classes[is_learned] = np.unique(found.groups[is_learned], return_inverse=True)[1]
+    return np.arange(len(stream)), found.choose_sources(rng), classes
