@@ -16,6 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from imbgan import BAGANSampler, DCGANSampler, HexaGANSampler, MFCGANSampler
 
+from read_table import read_table
+
 SOURCES = {
     "real rows": None,
     "MFC-GAN": MFCGANSampler(random_state=0),
@@ -49,8 +51,8 @@ def main() -> None:
     X, is_benign = load_breast_cancer(return_X_y=True)
     compare("Breast cancer", X, 1 - is_benign)
     for path in sys.argv[1:]:
-        table = np.loadtxt(path, delimiter=",", skiprows=1)
-        compare("Pima diabetes", table[:, :-1], table[:, -1].astype(int))
+        frame, outcome = read_table(path, "Outcome")
+        compare("Pima diabetes", frame.to_numpy(float), outcome.to_numpy(int))
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ python examples/mixed_table.py telco_churn.csv Churn
 
 import argparse
 
-import pandas as pd
 from imblearn.pipeline import make_pipeline
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.preprocessing import OneHotEncoder
 
-from imbgan import MFCGANSampler, compare_samplers
+from imbgan import MFCGANSampler, ResampledClassifier, compare_samplers
+
+from read_table import read_table
 
 
 def main() -> None:
@@ -20,8 +21,7 @@ def main() -> None:
     parser.add_argument("label", help="the column to predict")
     args = parser.parse_args()
 
-    X = pd.read_csv(args.csv)
-    y = X.pop(args.label)
+    X, y = read_table(args.csv, args.label)
     # The sampler takes the frame as it is. Only the trees need their text encoded.
     # An id unseen in training must fall among the infrequent ones, or it would look special.
     one_hot = OneHotEncoder(
@@ -33,8 +33,12 @@ def main() -> None:
         ),
         HistGradientBoostingClassifier(early_stopping=False, random_state=0),
     )
-    samplers = {"MFC-GAN": MFCGANSampler(random_state=0)}
-    print(compare_samplers(samplers, trees, X, y, n_jobs=2, random_state=0))
+    sampler = MFCGANSampler(random_state=0)
+    entries = {
+        "MFC-GAN": sampler,
+        "MFC-GAN, tuned": ResampledClassifier(sampler, trees, random_state=0),
+    }
+    print(compare_samplers(entries, trees, X, y, n_jobs=2, random_state=0))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,6 @@ class StartAlone(GANSampler):
 
 
 class AidedCopies(GANSampler):
-    """MFC-GAN's moves, mirroring and share of exact copies, with real images for its generator."""
+    """MFC-GAN's output steps and share of exact copies, with real images for its generator."""
 
     method = Copying

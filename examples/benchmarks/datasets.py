@@ -28,10 +28,10 @@ def load_images(data: Path, name: str) -> tuple[np.ndarray, ...]:
 
 
 def cut_classes(y: np.ndarray, run: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows to keep and the rare classes. Two classes keep their own imbalance."""
+    """Return the rows to keep and the rare classes. An imbalanced set stays as it is."""
     counts, rng = np.bincount(y), np.random.default_rng(100 + run)
-    if len(counts) == 2:
-        return np.arange(len(y)), counts.argmin(keepdims=True)
+    if len(rare := np.flatnonzero(counts < counts.max() / 2)):
+        return np.arange(len(y)), rare
     rare = (2 * run + np.arange(2)) % len(counts)
     kept = [rng.choice(np.flatnonzero(y == label), RARE_ROWS, replace=False) for label in rare]
     return rng.permutation(np.concatenate([np.flatnonzero(~np.isin(y, rare)), *kept])), rare

@@ -1,79 +1,71 @@
-"""Cut two classes to 50 images, over-sample, and score CNNClassifier on the test images."""
+"""Cut two classes to 50 images, fit each model, and score it on the test images."""
 
 import time
 from typing import Any
 
 import numpy as np
-from imblearn.over_sampling import SMOTE, RandomOverSampler
 from sklearn.metrics import recall_score
 
 from imbgan import (
-    ACGANSampler,
+    BalancedBatches,
     CNNClassifier,
-    ConvBackbone,
-    FlatSampler,
-    FSCGANSampler,
-    MFCGANSampler,
+    DynamicSampling,
+    EOSClassifier,
+    ResampledClassifier,
+    TwoPhaseClassifier,
 )
 
 from ablations import AidedCopies, StartAlone
 from datasets import cut_classes, load_images
-from family import GANS
+from entries import COPIES, FLAT_SMOTE, GANS, RECIPE, after, seeded, tuned
 from results import parse_arguments, record
 from rivals import HandPicked
 
-RUNS = {"mnist": 5, "fashion": 5, "cifar10": 3, "scenes": 3, "pneumoniamnist": 3}
-PLAIN: dict[str, Any] = {
-    "backbone": ConvBackbone(
-        gaussian_start=False, augmentation=0, output_moves=0, learn_mirroring=False
-    ),
-    "class_balance": 0,
-    "real_fraction": 0,
+SETS, N_RUNS = ["mnist", "fashion", "cifar10", "scenes", "tiles"], 3
+CNN = CNNClassifier()
+MAIN = {
+    "none": CNN,
+    **after({"copies": COPIES, "SMOTE": FLAT_SMOTE, "augmentation": HandPicked()}, CNN),
+    "adjusted loss": CNNClassifier(logit_adjustment=1),
+    "adjusted loss + augmentation": CNNClassifier(logit_adjustment=1, augmentation=1),
+    **tuned(CNN),
+    **after({name: GANS[name] for name in ("MFC-GAN", "anchored")}, CNN),
+    RECIPE: ResampledClassifier(GANS["anchored"], CNN),
 }
-SAMPLERS = {
-    "none": lambda seed: None,
-    "copies": lambda seed: FlatSampler(RandomOverSampler(random_state=seed)),
-    "SMOTE": lambda seed: FlatSampler(SMOTE(random_state=seed)),
-    "augment": lambda seed: HandPicked(random_state=seed),
-    **GANS,
-    "uncut": lambda seed: None,
-    "aided copies": lambda seed: AidedCopies(random_state=seed),
-    "MFC-GAN, no game": lambda seed: StartAlone(random_state=seed),
-    "plain AC-GAN": lambda seed: ACGANSampler(**PLAIN, random_state=seed),
-    "plain FSC-GAN": lambda seed: FSCGANSampler(**PLAIN, random_state=seed),
-    "plain MFC-GAN": lambda seed: MFCGANSampler(**PLAIN, random_state=seed),
+# These run on fashion alone.
+OTHERS = {
+    **after({name: gan for name, gan in GANS.items() if name not in MAIN}, CNN),
+    **after({"MFC-GAN, untrained": StartAlone(), "MFC-GAN's steps on copies": AidedCopies()}, CNN),
+    **after({"copies + MixUp": COPIES}, CNNClassifier(mixing="mixup")),
+    "balanced batches": CNNClassifier(callbacks=[BalancedBatches()]),
+    "dynamic sampling": CNNClassifier(callbacks=[DynamicSampling()]),
+    "two phases": TwoPhaseClassifier(CNN),
+    "EOS": EOSClassifier(CNN),
 }
 
 
-def score(name: str, data: tuple[np.ndarray, ...], run: int) -> dict[str, float]:
+def score(model: Any, data: tuple[np.ndarray, ...], run: int) -> dict[str, float]:
     X, y, X_test, y_test = data
-    kept, rare = cut_classes(y, run)
-    if name != "uncut":
-        X, y = X[kept], y[kept]
-    start = time.perf_counter()
-    if sampler := SAMPLERS[name](run):
-        X, y = sampler.fit_resample(X, y)
+    (kept, rare), start = cut_classes(y, run), time.perf_counter()
+    model = seeded(model, run).fit(X[kept], y[kept])
     seconds = time.perf_counter() - start
-    predicted = CNNClassifier(random_state=run).fit(X, y).predict(X_test)
-    recalls = recall_score(y_test, predicted, average=None)
+    recalls = recall_score(y_test, model.predict(X_test), average=None)
     return {
         "rare_recall": recalls[rare].mean(),
         "balanced_accuracy": recalls.mean(),
-        "first_recall": recalls[rare[0]],
-        "second_recall": recalls[rare[-1]],
         "seconds": seconds,
     }
 
 
 def main() -> None:
-    args = parse_arguments(__doc__, SAMPLERS, RUNS)
+    args = parse_arguments(__doc__, MAIN | OTHERS, SETS)
     for dataset in args.sets:
         data = load_images(args.data, dataset)
-        for name in args.samplers:
-            for run in range(RUNS.get(dataset, 3)):
-                record(
-                    "images", {"set": dataset, "sampler": name, "run": run}, score(name, data, run)
-                )
+        models = MAIN | OTHERS if dataset == "fashion" else MAIN
+        for name in filter(models.__contains__, args.samplers):
+            for run in range(N_RUNS):
+                where = {"set": dataset, "sampler": name, "run": run}
+                record("images", where, score(models[name], data, run))
 
 
 if __name__ == "__main__":

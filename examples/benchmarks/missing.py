@@ -10,9 +10,9 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
+from sklearn.impute import IterativeImputer, SimpleImputer
 from sklearn.metrics import f1_score
-from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.model_selection import StratifiedKFold
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
@@ -28,10 +28,9 @@ LABELS = {
 }
 IMPUTERS = {
     "mean": lambda seed: SimpleImputer(),
-    "KNNImputer": lambda seed: KNNImputer(),
     "IterativeImputer": lambda seed: IterativeImputer(random_state=seed),
     "HexaGAN": lambda seed: HexaGANImputer(random_state=seed),
-    "HexaGAN, one step": lambda seed: HexaGANImputer(n_steps=1, random_state=seed),
+    "HexaGAN, untrained": lambda seed: HexaGANImputer(n_steps=0, random_state=seed),
 }
 
 
@@ -69,9 +68,7 @@ def main() -> None:
         frame = pd.read_csv(args.data / "tables" / f"{dataset}.csv")
         y = frame.pop(LABELS[dataset]).to_numpy()
         X = frame.drop(columns=["id", "ID"], errors="ignore").to_numpy(float)
-        n_repeats = 4 if len(y) < SMALL_TABLE else 1
-        splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=n_repeats, random_state=100)
-        folds = list(splitter.split(X, y))
+        folds = list(StratifiedKFold(5, shuffle=True, random_state=100).split(X, y))
         for name in args.samplers:
             for run, fold in enumerate(folds):
                 scores = score(name, X, y, fold, run)

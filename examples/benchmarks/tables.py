@@ -1,4 +1,4 @@
-"""Score logistic regression and boosted trees after each sampler, over five folds."""
+"""Score logistic regression and boosted trees with each remedy, over five folds."""
 
 import time
 from typing import Any
@@ -7,23 +7,22 @@ import numpy as np
 import pandas as pd
 from imblearn.metrics import geometric_mean_score
 from imblearn.over_sampling import SMOTE, RandomOverSampler
-from sklearn.compose import ColumnTransformer
+from imblearn.pipeline import make_pipeline
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, f1_score
+from sklearn.metrics import average_precision_score, brier_score_loss, f1_score
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from imbgan import (
-    MFCGANSampler,
-)
+from imbgan import MFCGANSampler, ResampledClassifier
 
 from datasets import load_table
-from family import GANS
+from entries import GANS, RECIPE, after, seeded, tuned
 from results import parse_arguments, record
-from rivals import CTGANSampler
 
 # Defaults were tuned on the first group and checked on the second.
 TUNING_SETS = [
@@ -34,62 +33,71 @@ OTHER_SETS = [
     "ada", "adult", "cm1", "ecoli3", "german_credit", "glass4", "ionosphere", "page_blocks0",
     "spectf", "vehicle3", "yeast4", "yeast5",
 ]  # fmt: skip
-ON_ENCODED = {
-    "none": lambda seed: None,
-    "weights": lambda seed: None,
-    "copies": lambda seed: RandomOverSampler(random_state=seed),
-    "SMOTE": lambda seed: SMOTE(random_state=seed),
+ENCODER = make_column_transformer(
+    (
+        make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
+        make_column_selector(dtype_include="number"),
+    ),
+    remainder=OneHotEncoder(sparse_output=False, handle_unknown="ignore"),
+)
+CLASSIFIERS = {
+    "logistic": LogisticRegression(max_iter=1000),
+    "trees": HistGradientBoostingClassifier(max_iter=60, early_stopping=False),
 }
-ON_RAW = {
-    **GANS,
-    "MFC-GAN, no game": lambda seed: MFCGANSampler(n_steps=0, random_state=seed),
-    "CTGAN": CTGANSampler,
-}
 
 
-def fit_encoder(X: pd.DataFrame) -> ColumnTransformer:
-    scale = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    one_hot = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
-    numbers = list(X.select_dtypes("number"))
-    return ColumnTransformer([("numbers", scale, numbers)], remainder=one_hot).fit(X)
+def models(classifier: Any) -> dict[str, Any]:
+    """imbalanced-learn's samplers get the encoded table, and the GANs the raw frame."""
+    plain = make_pipeline(ENCODER, classifier)
+    samplers = {
+        "copies": RandomOverSampler(),
+        "SMOTE": SMOTE(),
+        "under-sampling": RandomUnderSampler(),
+    }
+    return {
+        "none": plain,
+        **{name: make_pipeline(ENCODER, each, classifier) for name, each in samplers.items()},
+        "class weights": make_pipeline(
+            ENCODER, clone(classifier).set_params(class_weight="balanced")
+        ),
+        **tuned(plain),
+        **after({"MFC-GAN, untrained": MFCGANSampler(n_steps=0), **GANS}, plain),
+        RECIPE: ResampledClassifier(GANS["MFC-GAN"], plain),
+    }
 
 
-def score(
-    name: str, X: Any, y: np.ndarray, fold: tuple[np.ndarray, ...], seed: int
-) -> dict[str, float]:
-    train, test = fold
-    encode = fit_encoder(X.iloc[train]).transform
-    rows, labels = X.iloc[train] if name in ON_RAW else encode(X.iloc[train]), y[train]
-    start = time.perf_counter()
-    if sampler := (ON_ENCODED | ON_RAW)[name](seed):
-        rows, labels = sampler.fit_resample(rows, labels)
-    scores = {"seconds": time.perf_counter() - start}
-    rows = encode(rows) if name in ON_RAW else rows
-    for kind, model in [
-        ("logistic", LogisticRegression(max_iter=1000)),
-        ("trees", HistGradientBoostingClassifier(max_iter=60, early_stopping=False)),
-    ]:
-        model.set_params(class_weight="balanced" if name == "weights" else None).fit(rows, labels)
-        margins = model.decision_function(encode(X.iloc[test]))
-        scores[f"{kind}_g_mean"] = geometric_mean_score(y[test], margins > 0)
-        scores[f"{kind}_f1"] = f1_score(y[test], margins > 0)
-        scores[f"{kind}_ap"] = average_precision_score(y[test], margins)
-    return scores
+MODELS = {kind: models(classifier) for kind, classifier in CLASSIFIERS.items()}
+TREES_ONLY = GANS.keys() - {"MFC-GAN"}
+
+
+def score(model: Any, X: pd.DataFrame, y: np.ndarray, fold: tuple[np.ndarray, ...]) -> dict:
+    (train, test), start = fold, time.perf_counter()
+    model.fit(X.iloc[train], y[train])
+    seconds = time.perf_counter() - start
+    said, risk = model.predict(X.iloc[test]), model.predict_proba(X.iloc[test])[:, 1]
+    return {
+        "g_mean": geometric_mean_score(y[test], said),
+        "f1": f1_score(y[test], said),
+        "ap": average_precision_score(y[test], risk),
+        "brier": brier_score_loss(y[test], risk),
+        "risk_ratio": risk.mean() / y[test].mean(),
+        "seconds": seconds,
+    }
 
 
 def main() -> None:
-    args = parse_arguments(__doc__, ON_ENCODED | ON_RAW, TUNING_SETS + OTHER_SETS)
+    args = parse_arguments(__doc__, MODELS["trees"], TUNING_SETS + OTHER_SETS)
     for dataset in args.sets:
         X, y = load_table(args.data, dataset)
         folds = list(StratifiedKFold(5, shuffle=True, random_state=100).split(X, y))
         for name in args.samplers:
-            # CTGAN takes minutes a fit, so it gets the first fold alone.
-            for run, fold in enumerate(folds[:1] if name == "CTGAN" else folds):
-                record(
-                    "tables",
-                    {"set": dataset, "sampler": name, "run": run},
-                    score(name, X, y, fold, run),
-                )
+            for run, fold in enumerate(folds):
+                scores = {
+                    f"{kind}_{metric}": value
+                    for kind in (["trees"] if name in TREES_ONLY else MODELS)
+                    for metric, value in score(seeded(MODELS[kind][name], run), X, y, fold).items()
+                }
+                record("tables", {"set": dataset, "sampler": name, "run": run}, scores)
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ class FeatureHead(nn.Module):
     """A linear layer on frozen features."""
 
     # A small input keeps the weights from memorising a rare class, which would undo any adjustment.
-    length = 2.0
+    length = 4.0
 
     def __init__(self, n_features: int, n_classes: int, dropout: Dropout) -> None:
         super().__init__()

@@ -1,0 +1,37 @@
+"""The models that the benchmarks compare, by their names in the tables. Each is left unseeded."""
+
+from typing import Any
+
+from imblearn.over_sampling import SMOTE, RandomOverSampler
+from imblearn.pipeline import make_pipeline
+from sklearn.base import clone
+
+import imbgan
+from imbgan import ResampledClassifier
+
+RECIPE = "ResampledClassifier"
+GANS = {
+    "MFC-GAN": imbgan.MFCGANSampler(),
+    "anchored": imbgan.AnchoredGANSampler(),
+    "AC-GAN": imbgan.ACGANSampler(),
+    "FSC-GAN": imbgan.FSCGANSampler(),
+    "DCGAN": imbgan.DCGANSampler(),
+    "BAGAN": imbgan.BAGANSampler(),
+    "DAGAN": imbgan.DAGANSampler(),
+    "HexaGAN": imbgan.HexaGANSampler(),
+}
+COPIES, FLAT_SMOTE = imbgan.FlatSampler(RandomOverSampler()), imbgan.FlatSampler(SMOTE())
+
+
+def after(samplers: dict[str, Any], estimator: Any) -> dict[str, Any]:
+    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
+    return {name: make_pipeline(sampler, *steps) for name, sampler in samplers.items()}
+
+
+def tuned(estimator: Any) -> dict[str, Any]:
+    return {"tuned threshold": ResampledClassifier(None, estimator)}
+
+
+def seeded(model: Any, seed: int) -> Any:
+    names = [name for name in model.get_params() if name.endswith("random_state")]
+    return clone(model).set_params(**dict.fromkeys(names, seed))

@@ -1,0 +1,138 @@
+"""Draw the manual's pictures into a folder, from data that comes with scikit-learn.
+
+python examples/pictures.py docs/pictures
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from imblearn.pipeline import make_pipeline
+from sklearn.calibration import CalibrationDisplay
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_digits,
+    load_sample_images,
+    make_classification,
+)
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import KNNImputer
+from sklearn.linear_model import LogisticRegression
+
+import imbgan
+from imbgan import AnchoredGANSampler, CNNClassifier, MFCGANSampler, ResampledClassifier
+
+TREES = HistGradientBoostingClassifier(max_iter=60, early_stopping=False)
+
+
+def made_up_table(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    return make_classification(n_rows, n_informative=5, weights=[0.95], flip_y=0.03, random_state=0)
+
+
+def images() -> Any:
+    temple, flower = (photograph[::2, 100:540:2] for photograph in load_sample_images().images)
+    crops = [
+        extract_patches_2d(photograph, (96, 96), max_patches=n, random_state=0)
+        for photograph, n in [(temple, 600), (flower, 30)]
+    ]
+    X, y = np.concatenate(crops), np.repeat(["temple", "flower"], [600, 30])
+    return imbgan.plot_images(
+        X, y, *AnchoredGANSampler(random_state=0).fit(X, y).sample(4), n_images=4
+    )
+
+
+def tables() -> Any:
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    X_new, y_new = MFCGANSampler(random_state=0).fit(X, y).sample(1000)
+    return imbgan.plot_columns(X, y, X_new, y_new, columns=X.columns[[1, 3, 6, 13]])[0]
+
+
+def decisions() -> Any:
+    (X, y), (_, ax) = made_up_table(24_000), plt.subplots(figsize=(6, 4), layout="constrained")
+    sampler = MFCGANSampler(random_state=0)
+    for name, model in {
+        "plain pipeline": make_pipeline(sampler, TREES),
+        "ResampledClassifier": ResampledClassifier(sampler, TREES, random_state=0),
+    }.items():
+        model.fit(X[:4000], y[:4000])
+        CalibrationDisplay.from_estimator(model, X[4000:], y[4000:], n_bins=8, name=name, ax=ax)
+    ax.set(xlabel="predicted risk", ylabel="share that are of the rare class")
+    ax.legend(loc="upper left")
+    return ax
+
+
+def evaluation() -> Any:
+    sampler = MFCGANSampler(random_state=0)
+    entries = {
+        "MFC-GAN": sampler,
+        "MFC-GAN, tuned": ResampledClassifier(sampler, TREES, random_state=0),
+    }
+    print(comparison := imbgan.compare_samplers(entries, TREES, *made_up_table(1500)))
+    return imbgan.plot_comparison(comparison, metric="balanced_accuracy")
+
+
+def classifiers() -> Any:
+    digits, cnn = load_digits(), CNNClassifier(max_epochs=20, random_state=0)
+    kept = ~np.isin(digits.target, [3, 8]) | (np.arange(1797) < 150)
+    entries = {
+        "none": cnn,
+        "adjusted loss": CNNClassifier(max_epochs=20, logit_adjustment=1, random_state=0),
+        "balanced batches": CNNClassifier(
+            max_epochs=20, callbacks=[imbgan.BalancedBatches()], random_state=0
+        ),
+        "two phases": imbgan.TwoPhaseClassifier(cnn, random_state=0),
+        "EOS": imbgan.EOSClassifier(cnn, random_state=0),
+    }
+    data = digits.images[kept], digits.target[kept]
+    comparison = imbgan.compare_samplers(entries, cnn, *data, baselines=False)
+    return imbgan.plot_comparison(comparison, metric="balanced_accuracy")
+
+
+def labels() -> Any:
+    digits = load_digits()
+    kinds = {"even": [0, 2, 4, 6, 8], "has a loop": [0, 6, 8, 9], "seven": [7]}
+    y = pd.DataFrame({name: np.isin(digits.target, kind) for name, kind in kinds.items()})
+    sampler = imbgan.MultilabelSampler(AnchoredGANSampler(random_state=0)).fit(digits.images, y)
+    return imbgan.plot_images(digits.images, y, *sampler.sample(dict.fromkeys(y, 6)), n_images=6)
+
+
+def missing() -> Any:
+    X = load_breast_cancer().data
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    is_hidden = np.random.default_rng(0).random(X.shape) < 0.2
+    _, axes = plt.subplots(1, 2, figsize=(7, 3.4), sharey=True, layout="constrained")
+    for ax, imputer in zip(
+        axes, [KNNImputer(), imbgan.HexaGANImputer(random_state=0)], strict=True
+    ):
+        filled = imputer.fit_transform(np.where(is_hidden, np.nan, X))
+        ax.plot(X[is_hidden], filled[is_hidden], ".", markersize=2)
+        ax.axline((0, 0), slope=1, color="0.5", linewidth=1)
+        ax.set(title=type(imputer).__name__, xlabel="hidden value, standardised")
+    axes[0].set_ylabel("filled value")
+    return axes[0]
+
+
+def text() -> Any:
+    """Made-up messages: each class favours its own part of a vocabulary."""
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [950, 50])
+    words = (rng.zipf(1.3, (1000, 12)) + 7 * y[:, None] * (rng.random((1000, 12)) < 0.3)) % 3000
+    messages = [" ".join(f"word{number}" for number in row) for row in words]
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    edits = {"edits": imbgan.TextAugmentSampler(random_state=0)}
+    return imbgan.plot_comparison(imbgan.compare_samplers(edits, model, messages, y))
+
+
+def main() -> None:
+    (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
+    for draw in (images, tables, decisions, evaluation, classifiers, labels, missing, text):
+        draw().figure.savefig(folder / f"{draw.__name__}.png", dpi=90)
+        plt.close()
+
+
+if __name__ == "__main__":
+    main()
