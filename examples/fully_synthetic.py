@@ -25,6 +25,7 @@ SOURCES = {
     "BAGAN": BAGANSampler(random_state=0),
     "HexaGAN": HexaGANSampler(random_state=0),
 }
+N_FOLDS, N_REPEATS = 5, 2
 METRICS = [accuracy_score, precision_score, recall_score]
 
 
@@ -39,7 +40,7 @@ def score(
 
 
 def compare(title: str, X: np.ndarray, y: np.ndarray) -> None:
-    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+    folds = RepeatedStratifiedKFold(n_splits=N_FOLDS, n_repeats=N_REPEATS, random_state=0)
     print(f"{title:16}{'accuracy':>16}{'precision':>16}{'recall':>16}")
     for name, sampler in SOURCES.items():
         scores = np.array([score(sampler, X, y, *fold) for fold in folds.split(X, y)])

@@ -27,6 +27,7 @@ from sklearn.linear_model import LogisticRegression
 import imbgan
 from imbgan import AnchoredGANSampler, CNNClassifier, MFCGANSampler, ResampledClassifier
 
+N_CROPS, N_ROWS, N_FOLDS = 600, 1500, 5
 TREES = HistGradientBoostingClassifier(max_iter=60, early_stopping=False)
 
 
@@ -36,11 +37,12 @@ def made_up_table(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def images() -> Any:
     temple, flower = (photograph[::2, 100:540:2] for photograph in load_sample_images().images)
+    sizes = N_CROPS, 30
     crops = [
         extract_patches_2d(photograph, (96, 96), max_patches=n, random_state=0)
-        for photograph, n in [(temple, 600), (flower, 30)]
+        for photograph, n in zip([temple, flower], sizes, strict=True)
     ]
-    X, y = np.concatenate(crops), np.repeat(["temple", "flower"], [600, 30])
+    X, y = np.concatenate(crops), np.repeat(["temple", "flower"], sizes)
     return imbgan.plot_images(
         X, y, *AnchoredGANSampler(random_state=0).fit(X, y).sample(4), n_images=4
     )
@@ -53,14 +55,14 @@ def tables() -> Any:
 
 
 def decisions() -> Any:
-    (X, y), (_, ax) = made_up_table(24_000), plt.subplots(figsize=(6, 4), layout="constrained")
-    sampler = MFCGANSampler(random_state=0)
+    (X, y), (_, ax) = made_up_table(16 * N_ROWS), plt.subplots(figsize=(6, 4), layout="constrained")
+    sampler, train = MFCGANSampler(random_state=0), np.arange(len(y)) % 6 == 0
     for name, model in {
         "plain pipeline": make_pipeline(sampler, TREES),
         "ResampledClassifier": ResampledClassifier(sampler, TREES, random_state=0),
     }.items():
-        model.fit(X[:4000], y[:4000])
-        CalibrationDisplay.from_estimator(model, X[4000:], y[4000:], n_bins=8, name=name, ax=ax)
+        model.fit(X[train], y[train])
+        CalibrationDisplay.from_estimator(model, X[~train], y[~train], n_bins=8, name=name, ax=ax)
     ax.set(xlabel="predicted risk", ylabel="share that are of the rare class")
     ax.legend(loc="upper left")
     return ax
@@ -72,7 +74,7 @@ def evaluation() -> Any:
         "MFC-GAN": sampler,
         "MFC-GAN, tuned": ResampledClassifier(sampler, TREES, random_state=0),
     }
-    print(comparison := imbgan.compare_samplers(entries, TREES, *made_up_table(1500)))
+    print(comparison := imbgan.compare_samplers(entries, TREES, *made_up_table(N_ROWS), cv=N_FOLDS))
     return imbgan.plot_comparison(comparison, metric="balanced_accuracy")
 
 
@@ -89,7 +91,7 @@ def classifiers() -> Any:
         "EOS": imbgan.EOSClassifier(cnn, random_state=0),
     }
     data = digits.images[kept], digits.target[kept]
-    comparison = imbgan.compare_samplers(entries, cnn, *data, baselines=False)
+    comparison = imbgan.compare_samplers(entries, cnn, *data, cv=N_FOLDS, baselines=False)
     return imbgan.plot_comparison(comparison, metric="balanced_accuracy")
 
 
@@ -124,7 +126,7 @@ def text() -> Any:
     messages = [" ".join(f"word{number}" for number in row) for row in words]
     model = make_pipeline(TfidfVectorizer(), LogisticRegression())
     edits = {"edits": imbgan.TextAugmentSampler(random_state=0)}
-    return imbgan.plot_comparison(imbgan.compare_samplers(edits, model, messages, y))
+    return imbgan.plot_comparison(imbgan.compare_samplers(edits, model, messages, y, cv=N_FOLDS))
 
 
 def main() -> None:

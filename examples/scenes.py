@@ -18,8 +18,8 @@ PICTURE = Path("scenes.png")
 N_RUNS = 2
 
 
-def main(data: Path) -> None:
-    X, y, X_test, y_test = load_images(data, "scenes")
+def main() -> None:
+    X, y, X_test, y_test = load_images(Path(sys.argv[1]), "scenes")
     sampler = DCGANSampler(random_state=0).fit(X, y)
     parts = {
         "original": (X, y),
@@ -51,4 +51,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

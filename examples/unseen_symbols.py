@@ -28,8 +28,8 @@ def few_examples(y: np.ndarray, run: int) -> tuple[np.ndarray, np.ndarray]:
     return drawings[:, :N_EXAMPLES].ravel(), drawings[:, N_EXAMPLES:].ravel()
 
 
-def main(data: Path) -> None:
-    X_known, y_known, X, y = load_images(data, "omniglot")
+def main() -> None:
+    X_known, y_known, X, y = load_images(Path(sys.argv[1]), "omniglot")
     dagan = DAGANSampler(random_state=0).fit(X_known, y_known)
     anchored = AnchoredGANSampler(random_state=0).fit(X_known, y_known)
     ways = {
@@ -64,4 +64,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -46,9 +46,9 @@ OTHERS = {
 
 def score(model: Any, data: tuple[np.ndarray, ...], run: int) -> dict[str, float]:
     X, y, X_test, y_test = data
-    (kept, rare), start = cut_classes(y, run), time.perf_counter()
+    (kept, rare), start = cut_classes(y, run), time.process_time()
     model = seeded(model, run).fit(X[kept], y[kept])
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     recalls = recall_score(y_test, model.predict(X_test), average=None)
     return {
         "rare_recall": recalls[rare].mean(),

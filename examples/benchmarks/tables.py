@@ -71,9 +71,9 @@ TREES_ONLY = GANS.keys() - {"MFC-GAN"}
 
 
 def score(model: Any, X: pd.DataFrame, y: np.ndarray, fold: tuple[np.ndarray, ...]) -> dict:
-    (train, test), start = fold, time.perf_counter()
+    (train, test), start = fold, time.process_time()
     model.fit(X.iloc[train], y[train])
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     said, risk = model.predict(X.iloc[test]), model.predict_proba(X.iloc[test])[:, 1]
     return {
         "g_mean": geometric_mean_score(y[test], said),

@@ -1,0 +1,51 @@
+"""Small data and short fits, so that the manual's code runs as it is written."""
+
+import dataclasses
+
+import joblib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from imbgan.samplers._estimator import GANEstimator
+
+from support import bars
+
+
+@pytest.fixture(autouse=True)
+def short_fits(monkeypatch, tmp_path):
+    usual = GANEstimator._settings
+
+    def capped(self, defaults):
+        settings = usual(self, defaults)
+        return dataclasses.replace(settings, n_steps=min(settings.n_steps, 2), batch_size=8)
+
+    monkeypatch.setattr(GANEstimator, "_settings", capped)
+    monkeypatch.setattr("imbgan.classifiers._cnn.AUTO_EPOCHS", (1, 1))
+    monkeypatch.chdir(tmp_path)
+    with joblib.parallel_config(backend="sequential"):  # a worker would not see the patches
+        yield
+    plt.close("all")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for number, (image, label) in enumerate(zip(*bars((48, 24)), strict=True)):
+        (folder := tmp_path / "photos" / f"class{label}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"patient{number // 3}_{number}.jpg")
+
+
+@pytest.fixture
+def adult(tmp_path):
+    rng, is_rich = np.random.default_rng(0), np.arange(200) < 40
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 50, 200) + 20 * is_rich,
+            "job": rng.choice(["clerk", "nurse", "driver"], 200),
+            "income": np.where(is_rich, ">50K", "<=50K"),
+        }
+    )
+    frame.to_csv(tmp_path / "adult.csv", index=False)
+    return frame
