@@ -21,7 +21,7 @@ from entries import COPIES, FLAT_SMOTE, GANS, RECIPE, after, seeded, tuned
 from results import parse_arguments, record
 from rivals import HandPicked
 
-SETS, N_RUNS = ["mnist", "fashion", "cifar10", "scenes", "tiles"], 3
+SETS, N_RUNS = ["mnist", "fashion", "cifar10", "scenes", "tiles"], 2
 CNN = CNNClassifier()
 MAIN = {
     "none": CNN,

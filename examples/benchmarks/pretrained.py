@@ -14,7 +14,8 @@ from entries import FLAT_SMOTE, GANS, after, tuned
 from images import N_RUNS, score
 from results import parse_arguments, record
 
-NETWORK, SETS = "facebook/dinov2-small", ["scenes", "tiles"]
+NETWORK, SETS = "facebook/dinov2-small", ["cifar10", "scenes", "tiles"]
+MAX_TRAINING, MAX_TEST = 400, 150  # images of each class, since the network is slow on a CPU
 FEATURES = PretrainedFeatures(NETWORK)
 LOGISTIC = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500))
 HEAD = CNNClassifier(pretrained=NETWORK, logit_adjustment=1)
@@ -56,11 +57,18 @@ def remembered(self: Any, X: np.ndarray) -> np.ndarray:
     return np.stack([KNOWN[image.tobytes()] for image in X])
 
 
+def thinned(X: np.ndarray, y: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    classes = [rng.permutation(np.flatnonzero(y == label))[:most] for label in np.unique(y)]
+    return X[kept := np.concatenate(classes)], y[kept]
+
+
 def main() -> None:
     args = parse_arguments(__doc__, MODELS, SETS)
     PretrainedFeatures.transform = remembered
     for dataset in args.sets:
-        data = load_images(args.data, dataset)
+        X, y, X_test, y_test = load_images(args.data, dataset)
+        data = *thinned(X, y, MAX_TRAINING), *thinned(X_test, y_test, MAX_TEST)
         for name in args.samplers:
             for run in range(N_RUNS):
                 where = {"set": dataset, "sampler": name, "run": run}

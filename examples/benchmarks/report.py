@@ -100,7 +100,7 @@ def build_tables() -> dict[str, str]:
     return {
         "images": image_table("images", images.MAIN, [*images.SETS, "signals"], "fashion"),
         "others": image_table("images", compared, ["fashion"], "fashion"),
-        "pretrained": image_table("pretrained", pretrained.MODELS, ["cifar10", *pretrained.SETS]),
+        "pretrained": image_table("pretrained", pretrained.MODELS, pretrained.SETS),
         "tables": markdown(on_tables),
         "wins": wins_table(runs),
         "missing": missing_table(),

@@ -1,15 +1,17 @@
 """Compare samplers by what they do for a classifier on real held-out rows."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from joblib.parallel import get_active_backend
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._progress import progress_bar
 from ..classifiers import Examples, Fold, as_scorer, check_scoring, marker_of
 from ._comparison import Comparison
 from ._remedies import FREE, Entry, free_remedies
@@ -29,6 +31,7 @@ def compare_samplers(
     groups: Any = None,
     baselines: bool = True,
     n_jobs: int | None = None,
+    verbose: bool | str = "auto",
     random_state: int | None = 0,
 ) -> Comparison:
     """Cross-validate samplers and the free remedies on the same folds, and say which won.
@@ -61,6 +64,8 @@ def compare_samplers(
         ``"augmentation"``, and a :class:`CNNClassifier` the ``"adjusted loss"``.
     n_jobs : int, default=None
         Fits to run at once, through joblib.
+    verbose : bool or "auto", default="auto"
+        ``"auto"`` shows a progress bar once the work is slow, in a terminal or notebook only.
     random_state : int or None, default=0
         Seeds the folds and the free remedies.
 
@@ -89,13 +94,12 @@ def compare_samplers(
         entries = free_remedies(estimator, data, n_rarest, aim, random_state) | entries
     metric = scoring if isinstance(scoring, str) else "score"
     groups = None if groups is None else np.asarray(groups)
-    results = iter(
-        Parallel(n_jobs)(
-            delayed(_run_fold)(entry, data, fold, groups, {} if is_column else {metric: scorer})
-            for entry in entries.values()
-            for fold in folds
-        )
-    )
+    fits = [
+        delayed(_run_fold)(entry, data, fold, groups, {} if is_column else {metric: scorer})
+        for entry in entries.values()
+        for fold in folds
+    ]
+    results = _run_all(fits, n_jobs, verbose)
     scores, notes = {}, []
     for name in entries:
         runs, missed = zip(*(next(results) for _ in folds), strict=True)
@@ -158,6 +162,17 @@ def _aim_of_threshold(scoring: Any, data: Examples) -> Any:
         check_scoring(scoring, data.classes)
         return scoring
     return "balanced_accuracy"
+
+
+def _run_all(fits: list[Any], n_jobs: int | None, verbose: bool | str) -> Iterator[Any]:
+    # joblib's multiprocessing backend can only hand back all the results at once.
+    form = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    results = []
+    with progress_bar("compare_samplers", len(fits), "fit", verbose) as bar:
+        for result in Parallel(n_jobs, return_as=form)(fits):
+            results.append(result)
+            bar.update()
+    return iter(results)
 
 
 def _run_fold(

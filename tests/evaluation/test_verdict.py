@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pytest
 from imblearn.over_sampling import SMOTE
@@ -10,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from imbgan import Comparison, MFCGANSampler, ResampledClassifier, compare_samplers
 
-from support import bars, quick, small_cnn
+from support import bars, quick, small_cnn, table
 
 FREE = ["none", "copies", "SMOTE", "under-sampling", "class weights", "tuned threshold"]
 
@@ -94,3 +95,13 @@ def test_groups_stop_a_leak():
     )
     assert leaky["none"]["balanced_accuracy"] > 0.95
     assert sound["tuned threshold"]["balanced_accuracy"] < 0.65
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing"])
+def test_progress_counts_the_fits_on_any_backend(capsys, backend):
+    with joblib.parallel_config(backend=backend):
+        comparison = compare_samplers(
+            {"none": None}, GaussianNB(), *table(), cv=3, baselines=False, n_jobs=2, verbose=True
+        )
+    assert len(comparison.folds["none"]["f1"]) == 3
+    assert "3/3" in capsys.readouterr().err
