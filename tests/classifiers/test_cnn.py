@@ -95,7 +95,7 @@ def test_a_users_scheduler_sets_the_rates():
 @pytest.mark.exact
 def test_clones_pickles_and_refits():
     X, y = bars((20, 20))
-    model = small_cnn(optimizer__weight_decay=1e-4).fit(X, y)
+    model = small_cnn(optimizer__weight_decay=1e-4, device="auto").fit(X, y)
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(copy.predict_proba(X), model.predict_proba(X))
     assert copy.get_params()["device"] == clone(model).get_params()["device"] == "auto"

@@ -193,7 +193,7 @@ def test_a_copy_goes_on_training_as_the_original_does():
 
 @pytest.mark.exact
 def test_unpickling_touches_no_gpu(monkeypatch):
-    model = cnn(max_epochs=1).fit(X, Y)
+    model = cnn(max_epochs=1, device="auto").fit(X, Y)
     pickled = pickle.dumps(model)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     for twin in (pickle.loads(pickled), copy.deepcopy(model)):

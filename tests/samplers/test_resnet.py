@@ -33,13 +33,15 @@ def test_a_narrow_one_learns_each_class():
     is_lit = (np.arange(8) < 4) ^ y[:, None, None].astype(bool)
     X = is_lit * rng.uniform(0.5, 1, (340, 1, 1)) + rng.normal(0, 0.02, (340, 8, 8))
     backbone = ResNetBackbone(width=8, augmentation=0.2, output_moves=0, learn_mirroring=False)
-    sampler = narrow(backbone=backbone, n_steps=400, batch_size=16, learning_rate=2e-3).fit(X, y)
+    # In so short a fit, the rare class learns its variety only from balanced batches.
+    settings = {"n_steps": 400, "batch_size": 16, "learning_rate": 2e-3, "class_balance": 1}
+    sampler = narrow(backbone=backbone, **settings).fit(X, y)
     new, labels = sampler.sample(200)
     halves = new.reshape(400, 8, 2, 4).mean((1, 3))
     assert (halves.argmax(1) == labels).mean() > 0.98
     for label in (0, 1):
         assert halves[labels == label, label].mean() == pytest.approx(0.75, abs=0.15)
-        assert halves[labels == label, label].std() > 0.03
+        assert halves[labels == label, label].std() > 0.05
 
 
 @pytest.mark.exact
