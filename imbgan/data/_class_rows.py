@@ -1,6 +1,7 @@
 """Encoded rows, indexed by class."""
 
 import copy
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -68,8 +69,14 @@ class ClassRows:
         members = [
             self.members(label, max(64, round(share * n))) for label, n in enumerate(self.sizes)
         ]
-        chunks = torch.cat(members).split(max(1, 2**21 // self.encoded.row_size))
-        small = torch.cat([F.adaptive_avg_pool2d(self.encoded[rows], size) for rows in chunks])  # type: ignore[arg-type]
+        # A few pixels are enough for each average, so the cost does not grow with the images.
+        stored, rows = self.encoded.stored, torch.cat(members)
+        down, across = np.maximum(1, np.array(stored.shape[2:]) // size // 2).tolist()
+        thinned = dataclasses.replace(self.encoded, stored=stored[..., ::down, ::across])
+        small = thinned.scale.new_empty(len(rows), stored.shape[1], *size)
+        step = max(1, 2**21 // thinned.row_size)
+        for chunk, part in zip(rows.split(step), small.split(step), strict=True):
+            part.copy_(F.adaptive_avg_pool2d(thinned[chunk], size))  # type: ignore[arg-type]
         labels = np.arange(len(members)).repeat([len(rows) for rows in members])
         return ClassRows(Encoded.from_floats(small), labels, self.n_classes, self.device)
 

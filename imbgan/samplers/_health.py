@@ -43,13 +43,14 @@ def warn_of_failed_classes(
     The rows are those that a critic sees, since the output steps would hide a collapse.
     """
     random = RandomSource(0, data.device)
-    overall = (
-        data.encoded[:: max(1, len(data.encoded) // 256)].flatten(1).var(0, correction=0).sum()
-    )
+    n_rows = min(256, max(32, 2**22 // data.encoded.row_size))
+    some = data.encoded[:: max(1, len(data.encoded) // n_rows)]
+    overall = some.flatten(1).var(0, correction=0).sum()
     n_probes = min(64, max(8, 2**20 // data.encoded.row_size))
+    n_real = min(4096, max(32, 2**19 // data.encoded.row_size))
     collapsed, astray = [], []
     for class_index in class_indices:
-        real = data.group(class_index, max_values=2**19).flatten(1)
+        real = data.encoded[data.members(class_index, n_real)].flatten(1)
         asked = torch.full((n_probes,), class_index, device=data.device)
         fake = checked(source(asked, random)).flatten(1)
         spread = real.var(0, correction=0).sum()
