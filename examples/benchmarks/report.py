@@ -23,8 +23,8 @@ def markdown(frame: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def short(value: float) -> str:
-    return "" if pd.isna(value) else f"{value:.3f}".removeprefix("0")
+def short(value: float, digits: int = 3) -> str:
+    return "" if pd.isna(value) else f"{value:.{digits}f}".removeprefix("0")
 
 
 def means(runs: pd.DataFrame, metric: str, names: Any, sets: Any) -> pd.DataFrame:
@@ -34,10 +34,9 @@ def means(runs: pd.DataFrame, metric: str, names: Any, sets: Any) -> pd.DataFram
 def image_table(benchmark: str, names: Any, sets: list[str], timed: str | None = None) -> str:
     runs = read(benchmark)
     accuracy, recall = (
-        means(runs, metric, names, sets).map(short)
-        for metric in ("balanced_accuracy", "rare_recall")
+        means(runs, metric, names, sets) for metric in ("balanced_accuracy", "rare_recall")
     )
-    cells = accuracy + " (" + recall.map(lambda text: text[:3]) + ")"
+    cells = accuracy.map(short) + " (" + recall.map(short, digits=2) + ")"
     if timed:
         cells[f"Seconds on {timed}"] = means(runs, "seconds", names, [timed]).round().astype(int)
     return markdown(cells)
