@@ -8,6 +8,7 @@ import torch
 
 _lock = threading.Lock()
 _callers_threads: list[int] = []
+_callers_cudnn: list[tuple[bool, bool]] = []
 
 
 @contextmanager
@@ -15,12 +16,27 @@ def private_torch(n_threads: int | None) -> Iterator[None]:
     """Set the thread count, and undo a caller's ``no_grad``, ``inference_mode`` or ``autocast``."""
     with (
         _thread_count(int(n_threads)) if n_threads else nullcontext(),
+        _repeatable_cudnn(),
         torch.inference_mode(False),
         torch.enable_grad(),
         torch.autocast("cpu", enabled=False),
         torch.autocast("cuda", enabled=False),
     ):
         yield
+
+
+@contextmanager
+def _repeatable_cudnn() -> Iterator[None]:
+    """These flags are the whole process's, so the last fit to end puts them back."""
+    cudnn = torch.backends.cudnn
+    with _lock:
+        _callers_cudnn.append((cudnn.deterministic, cudnn.benchmark))
+        cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        yield
+    finally:
+        with _lock:
+            cudnn.deterministic, cudnn.benchmark = _callers_cudnn.pop()
 
 
 @contextmanager

@@ -14,8 +14,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(autouse=True)
 def chosen_device(request, monkeypatch):
-    if not request.node.get_closest_marker("exact"):
-        monkeypatch.setitem(DEVICE, "name", request.config.getoption("device"))
+    monkeypatch.setitem(DEVICE, "name", request.config.getoption("device"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -296,6 +296,17 @@ class CNNClassifier(TrainingNet):
             if is_found:
                 raise ValueError(message)
 
+    def _is_stock(self) -> bool:
+        return (
+            type(self) is CNNClassifier
+            and self.module is SmallCNN
+            and self.criterion is torch.nn.CrossEntropyLoss
+            and self.optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
+            and not (self.callbacks or self.get_params_for("callbacks"))
+            # Mixing draws on the host, and a pretrained network's code is not ours.
+            and not (self.mixing or self.fine_tune)
+        )
+
     def _learn_formats(self, images: Any, y: Any) -> None:
         rows, axis = (
             images.sample() if isinstance(images, ImageStream) else images,

@@ -1,6 +1,8 @@
 """How CNNClassifier trains: its batches, augmentation, weighted and adjusted loss, and Ctrl-C."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ from torch.utils.data import DataLoader
 from ..nn import RandomSource, random_move, small_move
 from ._callback_checks import is_early_stop, refuse_unwatchable
 from ._dataset import ImageDataset, WholeBatches, is_encoded
+from ._graphed import GraphedPass
 from ._mixing import Mixer
 from ._portable import PortableNet
 from ._schedule import WarmUpAndDecay
@@ -23,6 +26,7 @@ class TrainingNet(PortableNet):
     targets_: Classes
     random_: RandomSource
     gives_probabilities_: bool | None
+    _graphed: GraphedPass | None = None  # only while training
 
     def _train(self, dataset: ImageDataset, fit_params: dict[str, Any]) -> None:
         """As skorch's ``partial_fit``, which would swallow Ctrl-C and return an untrained net."""
@@ -37,7 +41,8 @@ class TrainingNet(PortableNet):
             dataset.move_to(device)
         self.notify("on_train_begin", X=dataset, y=targets)
         try:
-            self.fit_loop(dataset, targets, self.n_epochs_, **fit_params)
+            with self._graphs(device.type == "cuda" and not fit_params and self._is_stock()):
+                self.fit_loop(dataset, targets, self.n_epochs_, **fit_params)
         except BaseException as error:
             if not (isinstance(error, KeyboardInterrupt) and is_early_stop(error)):
                 for _, callback in self.callbacks_:
@@ -45,6 +50,23 @@ class TrainingNet(PortableNet):
                         callback.on_train_end(self)
                 raise
         self.notify("on_train_end", X=dataset, y=targets)
+
+    def _is_stock(self) -> bool:
+        """Tell whether a step runs no code of the user's, which a graph would run only once."""
+        raise NotImplementedError
+
+    @contextmanager
+    def _graphs(self, is_wanted: bool) -> Iterator[None]:
+        if not is_wanted:
+            yield
+            return
+        weights = list(self.module_.parameters())
+        self._graphed = GraphedPass(self._find_gradients, weights, self.random_.generator)
+        try:
+            yield
+        finally:
+            self._graphed.close()
+            del self._graphed
 
     def get_default_callbacks(self) -> list[tuple[str, Any]]:
         return [*super().get_default_callbacks(), ("schedule", WarmUpAndDecay())]
@@ -109,6 +131,17 @@ class TrainingNet(PortableNet):
         return batch
 
     def train_step(self, batch: Any, **fit_params: Any) -> Any:
+        if self._graphed is None:
+            return super().train_step(self._augment(batch), **fit_params)
+        loss = self._graphed([part.to(self.device) for part in batch])
+        self.optimizer_.step()
+        return {"loss": loss, "y_pred": None}  # no default callback reads it in training
+
+    def _find_gradients(self, batch: list[Tensor]) -> Tensor:
+        self.optimizer_.zero_grad()
+        return self.train_step_single(self._augment(batch))["loss"].detach()
+
+    def _augment(self, batch: Any) -> tuple[Tensor, Tensor]:
         images, targets = (part.to(self.device) for part in self._take_weights(batch))
         if self.augmentation:
             images = random_move(
@@ -121,7 +154,7 @@ class TrainingNet(PortableNet):
             images, targets = Mixer(self.mixing, self.mixing_alpha, sizes, self.rng_)(
                 images, targets
             )
-        return super().train_step((images, targets), **fit_params)
+        return images, targets
 
     def validation_step(self, batch: Any, **fit_params: Any) -> Any:
         return super().validation_step(self._take_weights(batch), **fit_params)

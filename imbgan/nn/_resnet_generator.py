@@ -94,4 +94,5 @@ class ResNetGenerator(Part):
 
 
 def _double(maps: Tensor) -> Tensor:
-    return F.interpolate(maps, scale_factor=2.0)
+    with torch.autocast("cuda", enabled=False):  # it would widen the maps to float32
+        return F.interpolate(maps, scale_factor=2.0)

@@ -25,12 +25,13 @@ class Spectral(Seeded):
         self.left.copy_(random.normal(len(self.left)))
 
     def normalised(self) -> Tensor:
-        matrix = self.weight.flatten(1)
+        matrix = self.weight.movedim(1, -1).flatten(1)  # on CUDA, a view
+        with torch.autocast("cuda", enabled=False):  # casts would cost more than these products
+            product = matrix @ F.normalize(self.left @ matrix.detach(), dim=0)
+        largest = product.norm()
         with torch.no_grad():
-            right = F.normalize(self.left @ matrix, dim=0)
-            left = F.normalize(matrix @ right, dim=0)
-            self.left.copy_(left)
-        return self.weight / (left * (matrix @ right)).sum()
+            torch.div(product, largest, out=self.left)
+        return self.weight / largest
 
 
 class SpectralLinear(Spectral):

@@ -1,5 +1,6 @@
 """Differentiable geometric moves of images."""
 
+import functools
 from collections.abc import Sequence
 
 import torch
@@ -33,13 +34,15 @@ def affine_grid(move: Tensor, height: int, width: int) -> Tensor:
 
 def resample(images: Tensor, grid: Tensor, sharp: bool = False) -> Tensor:
     """``sharp`` takes the nearest pixel, since a classifier would learn blur as a class's mark."""
-    return F.grid_sample(images, grid, "nearest" if sharp else "bilinear", "reflection", False)
+    wide, mode = _repeatable(images), "nearest" if sharp else "bilinear"
+    return F.grid_sample(wide, grid.to(wide.dtype), mode, "reflection", False).float()
 
 
 def draw_move(
     n_images: int, strength: Tensor | float, limits: Sequence[float], random: RandomSource
 ) -> Tensor:
-    return torch.stack([random.signed(n_images) * limit * strength for limit in limits], 1)
+    draws = random.signed(len(limits), n_images)
+    return (draws * _constant(tuple(limits), draws.device)[:, None] * strength).T
 
 
 def random_move(
@@ -51,8 +54,8 @@ def random_move(
 
 def smooth_field(knots: Tensor, side: int, size: Sequence[int]) -> Tensor:
     """Stretch a ``side`` by ``side`` grid of values, for each channel, over the image."""
-    coarse = knots.reshape(len(knots), -1, side, side)
-    return F.interpolate(coarse, size, mode="bilinear", align_corners=True)
+    coarse = _repeatable(knots.reshape(len(knots), -1, side, side))
+    return F.interpolate(coarse, size, mode="bilinear", align_corners=True).float()
 
 
 def shift_within_pixel(images: Tensor, random: RandomSource) -> Tensor:
@@ -62,5 +65,17 @@ def shift_within_pixel(images: Tensor, random: RandomSource) -> Tensor:
     return resample(images, affine_grid(F.pad(shift, (4, 0)), height, width))
 
 
+def _repeatable(values: Tensor) -> Tensor:
+    """CUDA sums these gradients in any order. In float64, that hardly ever shows in float32."""
+    return values.double() if values.is_cuda and values.requires_grad else values.float()
+
+
+# These two are kept for good, since a CUDA graph goes on reading their memory.
+@functools.cache
+def _constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device=device)
+
+
+@functools.cache
 def _centres(side: int, device: torch.device) -> Tensor:
-    return (torch.arange(side, device=device, dtype=torch.float32) * 2 + 1) / side - 1
+    return ((torch.arange(side, dtype=torch.float32) * 2 + 1) / side - 1).to(device)

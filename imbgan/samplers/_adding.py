@@ -1,8 +1,6 @@
 """The rows that ``fit_resample`` adds: generated ones or variants of real ones, then copies."""
 
-import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -50,9 +48,9 @@ class Adder:
         guard, labels = self.model.guard, self.real.class_indices[rows]
         for place, check in enumerate(guard.checks):
             if isinstance(check, SpreadCategories) and not are_exact and check.shares[labels].any():
-                loose = self._drafts[rows]
+                loose = self.job.drafts[rows]
                 is_kept = guard.screen(loose, labels, self.rng, self.test, skip=place)
-                loose[~is_kept] = self._drafts[rows[~is_kept]]
+                loose[~is_kept] = self.job.drafts[rows[~is_kept]]
                 return Added([self._write(loose, rows)], labels, rows)
         return Added([take(self.real.X, rows)], labels, rows)
 
@@ -65,14 +63,9 @@ class Adder:
             drafts, refused = model.vary(
                 synthesizer, chosen, labels[rows], random, self.rng, self.test
             )
-            drafts[refused] = self._drafts[rows[refused]]
+            drafts[refused] = self.job.drafts[rows[refused]]
             parts.append(self._write(drafts, rows))
         return Added(parts, labels[anchors], anchors)
-
-    @functools.cached_property
-    def _drafts(self) -> np.ndarray:
-        codec: Any = self.model.codec
-        return codec.view(self.real.X) if self.job.table is None else self.job.table.matrix
 
     def _write(self, drafts: np.ndarray, rows: np.ndarray) -> Rows:
         """Each draft gets the identifiers of the real row behind it."""

@@ -27,7 +27,7 @@ from ..synthesis import KeepRules
 from ..training import Callback
 from ._adding import Added, Adder
 from ._estimator import GANEstimator
-from ._guarding import guard
+from ._guarding import guard, judge_of
 from ._health import warn_of_small_classes
 from ._job import Job
 from ._model import Model
@@ -240,9 +240,9 @@ class GANSampler(GANEstimator, BaseOverSampler):
         return inputs
 
     def _train(self, job: Job) -> Model:
-        model, own = super()._train(job), OwnRules.read(self.rules)
-        with private_torch(self.n_threads):
-            guard(model, job, own.finds_rules, bool(own.functions))
+        with private_torch(self.n_threads), judge_of(job) as get_judge:
+            model, own = super()._train(job), OwnRules.read(self.rules)
+            guard(model, job, get_judge, own.finds_rules, bool(own.functions))
         found = [check.rules.rules for check in model.guard.checks if isinstance(check, KeepRules)]
         self.rules_ = [*(rule.text for rules in found for rule in rules), *own.names()]
         return model

@@ -1,6 +1,9 @@
 """Build a trained model's guard from the real rows: donors, rules and the class check."""
 
 import functools
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,6 +30,8 @@ from ..synthesis import (
 )
 from ._job import Job
 from ._model import Model
+
+GetJudge = Callable[[], tuple[Judge, Verdicts]]
 
 
 def describer(codec: Any, drafts: np.ndarray) -> Part:
@@ -55,19 +60,30 @@ def fit_judge(
     return sharp if sharp[1].recall.min() >= 0.9 else even
 
 
-def guard(model: Model, job: Job, finds_rules: bool, keeps_rows: bool) -> None:
+@contextmanager
+def judge_of(job: Job) -> Iterator[GetJudge]:
+    """The judge needs only real rows, so the CPU fits it while a GPU trains on images."""
+
+    def fit() -> tuple[Judge, Verdicts]:
+        return fit_judge(job.codec, job.drafts, job.inputs.class_indices, len(job.inputs.counts))
+
+    is_idle = job.device.type == "cuda" and job.table is None
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(fit).result if is_idle else fit
+
+
+def guard(model: Model, job: Job, get_judge: GetJudge, finds_rules: bool, keeps_rows: bool) -> None:
     """Give the model its guard. ``keeps_rows`` stores real rows for a user's own rule."""
     codec: Any = model.codec
-    inputs, table = job.inputs, job.table
+    inputs, table, drafts = job.inputs, job.table, job.drafts
     labels, n_classes = inputs.class_indices, len(inputs.counts)
-    drafts = codec.view(inputs.X) if table is None else table.matrix
     checks = [] if table is None else _table_checks(table, codec, inputs, finds_rules)
     rows = _some_rows(drafts, labels, n_classes, n_rows=8192, least=32, most=1024)
     real = drafts[rows]
     if table is not None:
         real[:, list(codec.identifiers)] = 0
     model.guard = Guard(checks, real, labels[rows])
-    class_check = _class_check(model, job, drafts)
+    class_check = _class_check(model, job, get_judge)
     needs_rows = keeps_rows or any(isinstance(check, KeepRules) for check in checks)
     is_kept = np.full(len(rows), needs_rows)
     for check in class_check:
@@ -86,11 +102,11 @@ def _table_checks(table: Table, codec: Any, inputs: Inputs, finds_rules: bool) -
 
 
 @torch.no_grad()
-def _class_check(model: Model, job: Job, drafts: np.ndarray) -> list[Any]:
+def _class_check(model: Model, job: Job, get_judge: GetJudge) -> list[Any]:
     labels, n_classes, device = job.inputs.class_indices, len(job.inputs.counts), job.device
     if np.bincount(labels)[model.served].max() < Verdicts.min_rows:
         return []
-    judge, verdicts = fit_judge(model.codec, drafts, labels, n_classes)
+    judge, verdicts = get_judge()
     synthesizer = model.synthesizer.to(device)
 
     def probe(draw: Any, asked: np.ndarray) -> np.ndarray:
@@ -106,7 +122,7 @@ def _class_check(model: Model, job: Job, drafts: np.ndarray) -> list[Any]:
         real = RealRows(max_rows=256)
         real.prepare(ClassRows(job.encoded, labels, n_classes, device), RandomSource(0, device))
         draws += [Synthesizer(real, list(synthesizer.steps)).sample] * bool(len(synthesizer.steps))
-    fitting = min(1280, 2**23 // drafts[0].size) // len(model.served)
+    fitting = min(1280, 2**23 // job.drafts[0].size) // len(model.served)
     asked = np.repeat(model.served, np.clip(fitting, 16, 192))
     checks = check_classes(
         judge, verdicts, synthesizer, [functools.partial(probe, d) for d in draws], asked

@@ -34,6 +34,12 @@ class Job:
     seed: int
     is_seeded: bool
 
+    @functools.cached_property
+    def drafts(self) -> np.ndarray:
+        """The real rows, in the form in which generated ones are checked."""
+        codec: Any = self.codec
+        return codec.view(self.inputs.X) if self.table is None else self.table.matrix
+
     def run(self, callbacks: Sequence[Callback], memory: Any) -> tuple[Model, History]:
         data = ClassRows(
             self.encoded, self.inputs.class_indices, self.method.n_classes, self.device

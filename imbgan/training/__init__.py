@@ -5,6 +5,7 @@ from ._callbacks import Callback, ProgressBar, SampleRecorder
 from ._checkpoint import Checkpoint
 from ._loop import Owner, Training
 from ._method import Method, Problem, Stage, Update
+from ._replay import Replay
 from ._settings import Settings
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Owner",
     "Problem",
     "ProgressBar",
+    "Replay",
     "SampleRecorder",
     "Settings",
     "Stage",

@@ -84,7 +84,7 @@ class Training:
         live, stepper = self.method.synthesizer, self.stepper
         shared: dict[int, Any] = {id(buffer): buffer for buffer in live.buffers()}
         for weight, average in zip(stepper.weights, stepper.averages, strict=True):
-            shared[id(weight)] = nn.Parameter(average, requires_grad=False)
+            shared[id(weight)] = nn.Parameter(average.contiguous(), requires_grad=False)
         return copy.deepcopy(live, shared).eval()
 
     def run(self, callbacks: Sequence[Callback] = ()) -> Synthesizer:

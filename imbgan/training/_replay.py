@@ -1,6 +1,7 @@
 """Replay a training step as a CUDA graph, since small networks mostly wait on kernel launches."""
 
 import threading
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -9,37 +10,41 @@ from torch import Tensor
 _capturing = threading.Lock()  # torch allows one capture at a time in a process
 
 
-class CaptureError(RuntimeError):
-    """No kernel of the step has run, so the caller can run it eagerly."""
-
-
 class Replay:
-    """Runs a few real steps on a side stream, captures the next, and then replays that."""
+    """Runs a few real steps on a side stream, captures the next, and then replays that.
+
+    A step that cannot be captured goes on eagerly.
+    """
 
     def __init__(
-        self, step: Callable[[], Tensor], generator: torch.Generator, n_warm_ups: int = 3
+        self, step: Callable[[], Tensor], generator: torch.Generator, n_warm_ups: int = 2
     ) -> None:
         self.step, self.generator, self.n_warm_ups = step, generator, n_warm_ups
         self.stream = torch.cuda.Stream(generator.device)
         self.graph: torch.cuda.CUDAGraph | None = None
+        self.has_failed = False
 
     def __call__(self) -> Tensor:
         with torch.cuda.device(self.stream.device):
             if self.n_warm_ups:
                 return self._warm_up()
-            self.graph = self.graph or self._capture()
+            if self.graph is None and not self.has_failed:
+                self._capture()
+            if self.graph is None:
+                return self.step()
             self.graph.replay()
             return self.losses.clone()  # the next replay writes to the same tensor
 
     def _warm_up(self) -> Tensor:
         self.n_warm_ups -= 1
-        self.stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self.stream):
-            losses = self.step()
-        torch.cuda.current_stream().wait_stream(self.stream)
+        with _capturing:  # streams come from a small pool, so another fit may have this one too
+            self.stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self.stream):
+                losses = self.step()
+            torch.cuda.current_stream().wait_stream(self.stream)
         return losses.clone()
 
-    def _capture(self) -> torch.cuda.CUDAGraph:
+    def _capture(self) -> None:
         graph = torch.cuda.CUDAGraph()
         # A failed capture does not leave its stream, so an outer context does.
         with _capturing, torch.cuda.stream(self.stream):
@@ -52,5 +57,8 @@ class Replay:
                 shared = torch.cuda.default_generators[torch.cuda.current_device()]
                 for generator in (self.generator, shared):
                     generator.graphsafe_set_state(generator.clone_state())
-                raise CaptureError(str(error.__context__ or error).partition("\n")[0]) from error
-        return graph
+                self.has_failed, cause = True, str(error.__context__ or error).partition("\n")[0]
+                message = f"The step is no CUDA graph ({cause}), so the fit goes on more slowly."
+                warnings.warn(message, stacklevel=2)
+            else:
+                self.graph = graph

@@ -1,7 +1,6 @@
 """One training step: every update of a stage, and then the average of the generator's weights."""
 
 import functools
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +10,27 @@ from torch import Tensor, nn
 from ..nn import RandomSource
 from ._batches import Batches
 from ._method import Stage, Update
-from ._replay import CaptureError, Replay
+from ._replay import Replay
 from ._settings import Settings
 
 
 def trainable(network: nn.Module) -> list[Tensor]:
     return [weight for weight in network.parameters() if weight.requires_grad]
+
+
+def _put_channels_last(network: nn.Module) -> None:
+    """That is the order of the maps, into which cuDNN would otherwise copy a weight each pass."""
+    for weight in network.parameters():
+        if weight.ndim == 4:
+            weight.data = weight.data.contiguous(memory_format=torch.channels_last)
+
+
+def _lay_out_like_weights(optimizer: torch.optim.Optimizer) -> None:
+    """A fused optimiser needs this, and a checkpoint's moments may be in any order."""
+    for weight, moments in optimizer.state.items():
+        for name, moment in moments.items():
+            if moment.shape == weight.shape:
+                moments[name] = torch.empty_like(weight).copy_(moment)
 
 
 class Stepper:
@@ -31,6 +45,9 @@ class Stepper:
         random: RandomSource,
     ) -> None:
         self.batches, self.settings, self.random = batches, settings, random
+        if random.device.type == "cuda":
+            for update in (update for stage in stages for update in stage.updates):
+                _put_channels_last(update.network)
         self.weights, self.averages = weights, [weight.detach().clone() for weight in weights]
         self.count = torch.zeros((), dtype=torch.float64, device=random.device)
         self.optimizers = {
@@ -45,17 +62,14 @@ class Stepper:
 
     def __call__(self, stage: Stage) -> Tensor:
         """Return each update's loss, on the device."""
-        if self.uses_graphs:
-            if stage.name not in self.replays:
-                step = functools.partial(self._step, stage)
-                self.replays = {stage.name: Replay(step, self.random.generator)}
-            try:
-                return self.replays[stage.name]()
-            except CaptureError as error:
-                self.uses_graphs, self.replays = False, {}
-                message = f"The step is no CUDA graph ({error}), so the fit goes on more slowly."
-                warnings.warn(message, stacklevel=2)
-        return self._step(stage)
+        if not self.uses_graphs:
+            return self._step(stage)
+        if stage.name not in self.replays:
+            step = functools.partial(self._step, stage)
+            self.replays = {stage.name: Replay(step, self.random.generator)}
+        losses = self.replays[stage.name]()
+        self.uses_graphs = not self.replays[stage.name].has_failed
+        return losses
 
     def _step(self, stage: Stage) -> Tensor:
         inputs, losses = self._inputs(stage), []
@@ -82,6 +96,7 @@ class Stepper:
             average.copy_(saved)
         for name in self.optimizers.keys() & state["optimizers"].keys():
             self.optimizers[name].load_state_dict(state["optimizers"][name])
+            _lay_out_like_weights(self.optimizers[name])
         self.random.generator.set_state(state["random"])
 
     def _optimizer(self, update: Update) -> torch.optim.Optimizer:
@@ -108,6 +123,8 @@ class Stepper:
 
     @torch.no_grad()
     def _average(self) -> None:
-        share = (1 / (1 + self.settings.averaging * self.count.add_(1))).float()
-        for average, weight in zip(self.averages, self.weights, strict=True):
-            average.lerp_(weight, share)
+        slowness = (1 + self.settings.averaging * self.count.add_(1)).float()
+        if self.weights:
+            changes = torch._foreach_sub(self.weights, self.averages)  # one kernel for them all
+            torch._foreach_div_(changes, slowness)
+            torch._foreach_add_(self.averages, changes)

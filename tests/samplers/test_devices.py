@@ -16,7 +16,7 @@ from imbgan.methods._mfcgan import MFCGAN
 from imbgan.nn import RandomSource, initialize
 from imbgan.training import Batches, Training
 
-from support import images, mixed_frame, needs_cuda, quick
+from support import SAMPLERS, images, mixed_frame, needs_cuda, quick
 
 both_kinds = pytest.mark.parametrize("data", [mixed_frame, images])
 
@@ -173,9 +173,13 @@ def test_cuda_tensors_come_back_on_cuda(make):
 
 
 @needs_cuda
-@both_kinds
-def test_a_gpu_fit_loads_with_no_gpu(make_each, data, monkeypatch):
-    pickled = pickle.dumps(make_each(device="cuda").fit(*data()))
+def test_a_gpu_fit_loads_with_no_gpu(monkeypatch):
+    sets = mixed_frame(), images()
+    fits = [quick(kind, device="cuda").fit(*data) for kind in SAMPLERS for data in sets]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    script = "import pickle, sys; print(len(pickle.load(sys.stdin.buffer).sample(3)[0]))"
-    assert int(subprocess.check_output([sys.executable, "-c", script], input=pickled)) == 6
+    script = (
+        "import pickle, sys; "
+        "print(sum(len(fit.sample(3)[0]) for fit in pickle.load(sys.stdin.buffer)))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(fits))
+    assert int(printed) == 6 * len(fits)

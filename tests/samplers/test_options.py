@@ -22,7 +22,7 @@ from support import NeverTrains, bars, images, quick, table
         (images, ConvBackbone, {"output_moves": 2}),
         (table, None, {"class_balance": 0.1}),
     ],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 @pytest.mark.exact
 def test_no_option_is_silently_ignored(make_each, data, kind, option):
