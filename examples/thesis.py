@@ -3,7 +3,8 @@
 python thesis.py DATA mnist --full-size
 
 DATA is as in docs/benchmarks.md. Two classes are cut to 50 images, and framed in red. A set whose
-labels are columns of 0s and 1s, such as faces with glasses, is used as it is.
+labels are columns of 0s and 1s, such as faces with glasses, is used as it is. As in the thesis, the
+full-size GANs' images get no random moves.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import numpy as np
 from imbgan import (
     ACGANSampler,
     CNNClassifier,
+    ConvBackbone,
     FSCGANSampler,
     MFCGANSampler,
     MultilabelSampler,
@@ -56,7 +58,7 @@ def main() -> None:
     blocks = {"real": [X[rows][:N_SHOWN] for rows in has.T]}
     training = {"no sampler": (X, y)}
     for name, kind in GANS.items():
-        backbone = ResNetBackbone() if args.full_size else "auto"
+        backbone = ResNetBackbone(output_moves=0) if args.full_size else ConvBackbone()
         sampler = kind(backbone=backbone, n_steps=args.steps or "auto", random_state=0)
         sampler = sampler if y.ndim == 1 else MultilabelSampler(sampler)
         training[name] = sampler.fit_resample(X, y)

@@ -12,7 +12,6 @@ from imbgan import AnchoredGANSampler, Callback, CNNClassifier, MFCGANSampler
 from support import bars, quick
 
 
-@pytest.mark.exact
 def test_a_dask_cluster_gives_the_scores_of_a_serial_search():
     distributed = pytest.importorskip("distributed")
     X, y = bars((60, 16))

@@ -262,7 +262,8 @@ class CNNClassifier(TrainingNet):
         if self.predict_nonlinearity != "auto":
             return super().predict_proba(X)
         # skorch would choose by the criterion, and give logits for one that it does not know.
-        logits = torch.cat([first_output(output).detach() for output in self.forward_iter(X)])
+        outputs = self.forward_iter(X, device="cpu")  # a scorer's cache has another default
+        logits = torch.cat([first_output(output).detach() for output in outputs])
         return self.targets_.chances(logits.float()).numpy()
 
     def _count_epochs(self, n_rows: int) -> int:

@@ -11,7 +11,7 @@ from ..data import ClassRows
 from ..nn import RandomSource
 from ..samplers import GANSampler
 from ..synthesis import Critic, Source, conditional_source
-from ..training import Batch, Batches, Settings, Update
+from ..training import Batch, Batches, Problem, Settings, Update
 from ._gan import GAN
 
 StepInputs = Sequence[tuple[Tensor, Tensor]]  # each class's real rows and fakes
@@ -69,6 +69,11 @@ class DCGAN(GAN):
     """The GANs share no weight, so a step on the mean of their losses is a step of each."""
 
     takes_resnet = True
+    max_auto_resnets = 10  # time and the card's memory grow with each
+
+    @classmethod
+    def prefers_resnet(cls, problem: Problem) -> bool:
+        return super().prefers_resnet(problem) and len(problem.wanted) <= cls.max_auto_resnets
 
     def default_settings(self) -> Settings:
         # A GAN with one class to learn needs a third of a conditional one's steps.

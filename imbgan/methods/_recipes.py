@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ..data import Layout
 from ..nn import (
+    FULL_SIZE_STEPS,
     Backbone,
     ConvBackbone,
     RandomSource,
@@ -53,9 +54,9 @@ class FullSizeRecipe(Recipe):
 
     def settings(self, usual: Settings) -> Settings:
         return Settings(
-            n_steps=8000,
+            n_steps=FULL_SIZE_STEPS,
             batch_size=64,
-            class_balance=0.5,
+            class_balance=0.8,
             learning_rate=4e-4,
             betas=(0.0, 0.99),
             averaging=0.05,

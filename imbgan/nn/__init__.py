@@ -16,7 +16,7 @@ from ._mlp import MLP, MLPBackbone, OneHot
 from ._part import Part, fitted, load_tensors
 from ._pretrained import Pretrained, check_channels
 from ._random import RandomSource
-from ._resnet import ResNetBackbone
+from ._resnet import FULL_SIZE_STEPS, ResNetBackbone
 from ._resnet_generator import ResNetGenerator
 from ._warps import (
     KNOB_OF_MOVE,
@@ -32,6 +32,7 @@ from ._warps import (
 )
 
 __all__ = [
+    "FULL_SIZE_STEPS",
     "KNOB_OF_MOVE",
     "MLP",
     "MOVE_KNOBS",

@@ -52,10 +52,10 @@ class Pretrained(nn.Module):
     def train(self, mode: bool = True) -> "Pretrained":
         return super().train(False)
 
-    def run(self, images: Tensor, **options: Any) -> Any:
+    def run(self, images: Tensor, enlarging: str = "bicubic", **options: Any) -> Any:
         # Stretching loses nothing, where the usual centre crop could cut off a defect.
         is_larger = max(images.shape[2:]) > self.size
-        mode = "bilinear" if images.requires_grad or is_larger else "bicubic"
+        mode = "bilinear" if is_larger else enlarging
         resized = F.interpolate(images, (self.size, self.size), mode=mode, antialias=is_larger)
         pixels = ((resized.expand(-1, 3, -1, -1) + 1) / 2 - self.mean) / self.spread
         return self.network(pixel_values=pixels, **self.options, **options)
@@ -67,7 +67,7 @@ class Pretrained(nn.Module):
 
     def maps(self, images: Tensor, n_maps: int = 3) -> list[Tensor]:
         """Return feature maps from a few depths, as (n, channels, height, width)."""
-        states = self.run(images, output_hidden_states=True).hidden_states
+        states = self.run(images, "bilinear", output_hidden_states=True).hidden_states
         depths = [(len(states) - 1) * (i + 1) // (n_maps + 1) for i in range(n_maps)]
         return [_as_map(states[depth]) for depth in depths]
 

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 from torch import nn
 
 from .._parameters import NONE, PRETRAINED, Rule
-from ..data import SignalLayout
+from ..data import Layout, SignalLayout
 from ._conv import ConvBackbone
 from ._pretrained import Pretrained, check_channels
 from ._resnet_critics import ResNetCritic, WithFrozenCritic
 from ._resnet_generator import ResNetGenerator
 
-LARGEST_SIDE = 128
+SMALLEST_AUTO_SIDE, LARGEST_SIDE = 24, 128
+FULL_SIZE_STEPS = 8000
 
 
 class ResNetBackbone(ConvBackbone):
@@ -63,6 +64,12 @@ class ResNetBackbone(ConvBackbone):
             gradient_penalty=gradient_penalty,
         )
         self.pretrained = pretrained
+
+    @staticmethod
+    def suits(layout: Layout) -> bool:
+        """Tell whether rows are images that it takes, and large enough to gain by it."""
+        sides = layout.shape[1:]
+        return bool(sides) and all(SMALLEST_AUTO_SIDE <= side <= LARGEST_SIDE for side in sides)
 
     def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> nn.Module:  # type: ignore[override]
         critic = ResNetCritic(layout, n_out, self.width)

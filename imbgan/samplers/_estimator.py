@@ -18,7 +18,7 @@ from .. import _parameters as rules
 from .._torch_state import private_torch
 from ..data import ImageLayout, Inputs, Layout, record_features, usable_device
 from ..io import read_saved, write_saved
-from ..nn import Backbone, ResNetBackbone
+from ..nn import FULL_SIZE_STEPS, Backbone, ResNetBackbone
 from ..training import Callback, Method, Problem, ProgressBar, Settings
 from ._encoding import default_backbone, encode
 from ._files import build_estimator, describe_estimator, find_kind
@@ -120,6 +120,8 @@ class GANEstimator(BaseEstimator):
         with private_torch(self.n_threads):
             codec, encoded, table = encode(inputs, backbone, self.categorical_features)
             problem = Problem(backbone, codec.layout, len(inputs.counts), tuple(wanted))
+            if self._suits_full_size(problem):
+                problem = dataclasses.replace(problem, backbone=ResNetBackbone())
             method = self.method.of(problem)
         self._warn_of_unused_options(method)
         self._model: Model | None = None
@@ -136,6 +138,16 @@ class GANEstimator(BaseEstimator):
             device=self._device_for(self.device, codec.layout, settings.n_steps >= 100),
             seed=rules.resolve_seed(self.random_state),
             is_seeded=self.random_state is not None,
+        )
+
+    def _suits_full_size(self, problem: Problem) -> bool:
+        """The small networks start near the data, so a short fit is better off with them."""
+        steps: Any = self.n_steps
+        return (
+            self.backbone == "auto"
+            and (steps == "auto" or steps >= FULL_SIZE_STEPS)
+            and self.method.prefers_resnet(problem)
+            and self._device_for(self.device, problem.layout).type == "cuda"
         )
 
     def _settings(self, defaults: Settings) -> Settings:
@@ -159,7 +171,8 @@ class GANEstimator(BaseEstimator):
 
     def _device_at_hand(self) -> torch.device:
         layout = self._trained_model().codec.layout
-        return self._device_for(usable_device(str(self.device)), layout)
+        in_worker = torch.utils.data.get_worker_info() is not None  # a fork cannot use CUDA
+        return self._device_for("cpu" if in_worker else usable_device(str(self.device)), layout)
 
     @staticmethod
     def _device_for(wish: Any, layout: Layout, is_long: bool = True) -> torch.device:

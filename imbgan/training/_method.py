@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from ..data import ClassRows, Layout, for_layout
-from ..nn import Backbone, RandomSource
+from ..nn import Backbone, RandomSource, ResNetBackbone
 from ..synthesis import Synthesizer
 from ._batches import Batch, Batches
 from ._settings import Settings
@@ -70,6 +70,11 @@ class Method(nn.Module, ABC):
     def of(cls, problem: Problem) -> "Method":
         """Override this to choose among variants of the method."""
         return cls(problem)
+
+    @classmethod
+    def prefers_resnet(cls, problem: Problem) -> bool:
+        """Tell whether ``backbone="auto"`` should take that backbone on a GPU."""
+        return cls.takes_resnet and ResNetBackbone.suits(problem.layout)
 
     def default_settings(self) -> Settings:
         plain = {} if self.backbone.gaussian_start else self.plain_defaults

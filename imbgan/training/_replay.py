@@ -2,7 +2,8 @@
 
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -35,25 +36,30 @@ class Replay:
             self.graph.replay()
             return self.losses.clone()  # the next replay writes to the same tensor
 
-    def _warm_up(self) -> Tensor:
-        self.n_warm_ups -= 1
+    @contextmanager
+    def _side_stream(self) -> Iterator[None]:
+        """Even a capture queues work there: it resets the random offsets that a replay sets."""
         with _capturing:  # streams come from a small pool, so another fit may have this one too
             self.stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.stream):
-                losses = self.step()
+            with torch.cuda.stream(self.stream):  # a failed capture would not leave it
+                yield
             torch.cuda.current_stream().wait_stream(self.stream)
+
+    def _warm_up(self) -> Tensor:
+        self.n_warm_ups -= 1
+        with self._side_stream():
+            losses = self.step()
         return losses.clone()
 
     def _capture(self) -> None:
         graph = torch.cuda.CUDAGraph()
-        # A failed capture does not leave its stream, so an outer context does.
-        with _capturing, torch.cuda.stream(self.stream):
+        with self._side_stream():
             try:
                 graph.register_generator_state(self.generator)
                 with torch.cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"):
                     self.losses = self.step()
             except RuntimeError as error:
-                # It also leaves the generators marked as capturing, which a copy of a state is not.
+                # That leaves the generators marked as capturing, which a copy of a state is not.
                 shared = torch.cuda.default_generators[torch.cuda.current_device()]
                 for generator in (self.generator, shared):
                     generator.graphsafe_set_state(generator.clone_state())

@@ -88,7 +88,6 @@ def test_a_binary_net_finds_the_rare_class(kind):
 
 
 @both
-@pytest.mark.exact
 def test_it_follows_the_nets_seed_clones_and_pickles(kind, tmp_path):
     X, y = bars((40, 9))
     checkpoint = Checkpoint(None, None, None, None, None, "net.pkl", dirname=tmp_path)

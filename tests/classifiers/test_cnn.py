@@ -45,7 +45,6 @@ def test_defaults_learn_from_rows_sorted_by_class(side):
         (lambda X: pd.DataFrame(X.reshape(len(X), -1)), {"image_shape": (12, 12)}),
     ],
 )
-@pytest.mark.exact
 def test_layout_and_range_change_nothing(convert, params):
     X, y = bars((20, 20))
     found = small_cnn(max_epochs=1, **params).fit(convert(X), y).predict_proba(convert(X))
@@ -61,7 +60,6 @@ def test_predicts_labels_in_their_own_form(form):
     assert np.array_equal(small_cnn().fit(X, form(y)).predict(X), form(y))
 
 
-@pytest.mark.exact
 def test_is_seeded_silent_and_leaves_global_state_alone(capfd):
     X, y = bars((20, 20))
     state = torch.get_rng_state()
@@ -92,7 +90,6 @@ def test_a_users_scheduler_sets_the_rates():
     assert model.history[:, "event_lr"] == pytest.approx([0.004, 0.002, 0.001])
 
 
-@pytest.mark.exact
 def test_clones_pickles_and_refits():
     X, y = bars((20, 20))
     model = small_cnn(optimizer__weight_decay=1e-4, device="auto").fit(X, y)

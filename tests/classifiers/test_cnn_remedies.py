@@ -76,7 +76,6 @@ class Pairs(Dataset):
         return torch.tensor(self.X[row]), ["ok", "bad"][self.y[row]]
 
 
-@pytest.mark.exact
 def test_a_dataset_gives_the_same_model_as_its_array():
     X, y = bars((30, 10))
     from_array = small_cnn().fit(X, np.array(["ok", "bad"])[y])

@@ -184,14 +184,12 @@ def test_predictions_ignore_the_callers_torch_mode(mode):
     assert np.array_equal(inside, model.predict_proba(X))
 
 
-@pytest.mark.exact
 def test_a_copy_goes_on_training_as_the_original_does():
     model = cnn(max_epochs=1, device="cpu").fit(X, Y)
     twin = pickle.loads(pickle.dumps(model))
     assert np.array_equal(*(net.partial_fit(X, Y).predict_proba(X) for net in (twin, model)))
 
 
-@pytest.mark.exact
 def test_unpickling_touches_no_gpu(monkeypatch):
     model = cnn(max_epochs=1, device="auto").fit(X, Y)
     pickled = pickle.dumps(model)

@@ -58,7 +58,6 @@ def test_remix_differs_from_mixup_only_in_favouring_the_small_class():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.exact
 def test_a_mixing_classifier_is_seeded_and_less_sure(method):
     X, y = bars((25, 24))  # the last batch has one image
     state = torch.get_rng_state()

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from torch.utils.data import TensorDataset
 
 from imbgan import Checkpoint, GANSampler, MFCGANSampler, PretrainedFeatures, ResNetBackbone
+from imbgan.nn import Pretrained
 
 from support import bars, images, quick, small_cnn
 
@@ -63,7 +64,8 @@ def test_a_head_learns_from_three_rare_images(name):
 )
 def test_any_form_of_an_image_has_the_same_features(tiny, convert):
     X = bars((4, 4))[0]
-    found, expected = (PretrainedFeatures(tiny).fit_transform(rows) for rows in (convert(X), X))
+    features = PretrainedFeatures(tiny, device="cpu")  # a GPU's convolutions round more coarsely
+    found, expected = (features.fit_transform(rows) for rows in (convert(X), X))
     assert found == pytest.approx(expected, abs=1e-3)
 
 
@@ -92,6 +94,12 @@ def test_a_frozen_critic_is_in_no_file(tiny, tmp_path):
     assert len(files := list(tmp_path.iterdir())) == 2
     assert not any(b"frozen" in file.read_bytes() for file in files)
     assert GANSampler.load(tmp_path / "a.pt").sample(1)[0].shape == (2, 8, 8)
+
+
+def test_a_frozen_critic_shows_the_generator_what_it_was_trained_on(tiny):
+    frozen, batch = Pretrained(tiny, 64), torch.rand(2, 3, 8, 8)
+    plain, watched = frozen.maps(batch), frozen.maps(batch.clone().requires_grad_())
+    torch.testing.assert_close(plain, watched)
 
 
 def test_bad_requests_are_named(tiny, tmp_path):

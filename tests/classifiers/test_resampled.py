@@ -211,7 +211,6 @@ def test_a_fitted_model_holds_no_rows_and_no_network():
     assert b"torch" not in pickled
 
 
-@pytest.mark.exact
 def test_one_seed_fixes_every_part():
     X, y = overlapping((100, 20))
     whole = model(quick(MFCGANSampler, random_state=None), RandomForestClassifier(5))

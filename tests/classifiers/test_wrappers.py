@@ -25,7 +25,6 @@ both = pytest.mark.parametrize("kind", [TwoPhaseClassifier, EOSClassifier])
 
 @both
 @pytest.mark.parametrize("counts", [(40, 12), (40, 20, 12)])
-@pytest.mark.exact
 def test_it_is_seeded_clones_and_pickles(kind, counts):
     X, y = bars(counts)
     model = kind(small_cnn(random_state=None), random_state=0)

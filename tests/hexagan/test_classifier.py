@@ -24,7 +24,6 @@ def hard_table():
 
 @pytest.mark.filterwarnings("ignore::imbgan.SmallClassWarning")
 @parametrize_with_checks([quick(HexaGANClassifier, n_steps=10, batch_size=32, learning_rate=0.003)])
-@pytest.mark.exact
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

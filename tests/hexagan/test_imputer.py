@@ -56,14 +56,13 @@ def test_it_beats_neighbours_on_new_rows_and_keeps_observed_cells():
 @pytest.mark.parametrize("gaussian_start", [True, False])
 def test_training_learns_what_no_gaussian_can(gaussian_start):
     x = np.random.default_rng(0).uniform(-2, 2, 20_000)
-    sampler = imputer(
-        n_steps=400, batch_size=64, backbone=MLPBackbone(gaussian_start=gaussian_start)
-    )
+    backbone = MLPBackbone(gaussian_start=gaussian_start)
+    sampler = imputer(n_steps=400 if gaussian_start else 800, batch_size=64, backbone=backbone)
     filled = sampler.fit(hide(np.c_[x, x**2])).transform(
         [[-1.7, np.nan], [0, np.nan], [1.7, np.nan]]
     )
     # A Gaussian finds no correlation here, and gives 1.3 for all three.
-    assert filled[:, 1] == pytest.approx([2.9, 0, 2.9], abs=0.8 if gaussian_start else 1.1)
+    assert filled[:, 1] == pytest.approx([2.9, 0, 2.9], abs=0.8)
 
 
 @pytest.mark.filterwarnings("error")

@@ -20,6 +20,7 @@ TEXTS = {
 }
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ON_IMAGES = ["classifiers", "design"]
+NEEDS = {"scaling": "dask", "images": "imagecodecs"}
 
 
 def given(page):
@@ -46,6 +47,8 @@ def given(page):
 @pytest.mark.usefixtures("photos", "adult")
 @pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if BLOCK.search(text)])
 def test_the_code_runs(page):
+    if page in NEEDS:
+        pytest.importorskip(NEEDS[page])
     names = given(page)
     for block in BLOCK.findall(TEXTS[page]):
         exec(compile(block, page, "exec"), names)

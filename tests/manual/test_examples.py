@@ -104,5 +104,7 @@ def test_the_gpu_benchmark_runs_on_a_cpu(run, adult):
     save_set("bars", *bars((48, 16)))
     Path("tables").mkdir()
     adult.to_csv("tables/adult.csv", index=False)
-    printed = run("benchmarks/gpu", ".", "--set", "bars", "--device", "cpu", "--width", "8")
-    assert "| Full-size |" in printed
+    printed = run(
+        "benchmarks/gpu", ".", "--set", "bars", "--device", "cpu", "--width", "8", "--steps", "2"
+    )
+    assert printed.count("| Full-size MFC-GAN") == 2

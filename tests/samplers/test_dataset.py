@@ -53,7 +53,6 @@ def test_every_epoch_and_worker_makes_new_images(workers):
     assert len(set(seen)) == 64
 
 
-@pytest.mark.exact
 def test_a_seed_repeats_the_images():
     first, second = (DataLoader(ResampledDataset(anchored(), pairs()), 8) for _ in range(2))
     assert added_images(first, 48) == added_images(second, 48)

@@ -18,7 +18,6 @@ def test_only_classes_that_need_rows_get_a_gan(tmp_path):
     assert sampler.fit(X, y).sample(1)[1].tolist() == [0, 1, 2]
 
 
-@pytest.mark.exact
 def test_a_gan_sees_its_own_class_alone():
     X, y = images()
     other = np.where((y == 0)[:, None, None], X[:, ::-1], X)

@@ -10,7 +10,15 @@ import torch.fx.experimental._config
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from imbgan import Callback, ConvBackbone, DCGANSampler, MFCGANSampler, MLPBackbone, ResNetBackbone
+from imbgan import (
+    AnchoredGANSampler,
+    Callback,
+    ConvBackbone,
+    DCGANSampler,
+    MFCGANSampler,
+    MLPBackbone,
+    ResNetBackbone,
+)
 from imbgan.data import ClassRows, Encoded
 from imbgan.methods._mfcgan import MFCGAN
 from imbgan.nn import RandomSource, initialize
@@ -67,7 +75,8 @@ class Operations(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         if "profiler" not in str(operation):
             shapes = tree_map_only(torch.Tensor, lambda tensor: tensor.shape, (args, kwargs))
-            self.seen.append((str(operation), str(tree_map_only(torch.Generator, type, shapes))))
+            named = tree_map_only(torch.Generator, lambda _: "generator", shapes)
+            self.seen.append((str(operation), str(named)))
         return operation(*args, **kwargs or {})
 
 
@@ -164,6 +173,32 @@ def test_auto_takes_a_gpu_only_where_it_pays(make, monkeypatch, data, n_steps, e
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     sampler = make(device="auto", n_steps=n_steps)
     assert sampler._plan(sampler._read(*data()), [1]).device.type == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "n_classes", "settings", "expected"),
+    [
+        (MFCGANSampler, (24, 24), 2, {}, ResNetBackbone),
+        (MFCGANSampler, (128, 96, 3), 2, {"n_steps": 20_000}, ResNetBackbone),
+        (DCGANSampler, (32, 32), 10, {}, ResNetBackbone),
+        (DCGANSampler, (32, 32), 11, {}, ConvBackbone),
+        (AnchoredGANSampler, (32, 32), 2, {}, ConvBackbone),
+        (MFCGANSampler, (23, 32), 2, {}, ConvBackbone),
+        (MFCGANSampler, (129, 32), 2, {}, ConvBackbone),
+        (MFCGANSampler, (3, 100), 2, {}, ConvBackbone),
+        (MFCGANSampler, (32,), 2, {"device": "cuda"}, MLPBackbone),
+        (MFCGANSampler, (32, 32), 2, {"device": "cpu"}, ConvBackbone),
+        (MFCGANSampler, (32, 32), 2, {"n_steps": 600}, ConvBackbone),
+        (MFCGANSampler, (32, 32), 2, {"backbone": ConvBackbone()}, ConvBackbone),
+    ],
+)
+def test_the_backbone_that_auto_takes_on_a_gpu(
+    monkeypatch, kind, shape, n_classes, settings, expected
+):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    sampler, data = kind(**settings), images(shape, [8] * n_classes)
+    job = sampler._plan(sampler._read(*data), range(n_classes))
+    assert type(job.method.backbone) is expected
 
 
 @needs_cuda

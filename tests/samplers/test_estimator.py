@@ -24,7 +24,6 @@ both_kinds = pytest.mark.parametrize("data", [table, images])
 
 
 @imblearn_checks(INSTANCES)
-@pytest.mark.exact
 def test_imbalanced_learn_checks(estimator, check):
     check(estimator)
 
@@ -123,7 +122,6 @@ def test_huge_requests_are_refused_at_once(make):
 @pytest.mark.parametrize(
     ("kind", "backend"), [*((kind, "threading") for kind in SAMPLERS), (MFCGANSampler, "loky")]
 )
-@pytest.mark.exact
 def test_same_seed_gives_same_rows_in_parallel(kind, backend):
     sampler = quick(kind, n_steps=3, batch_size=64)
     sets = [table((300, 60), 40), images((20, 20, 3))] * 2
@@ -159,7 +157,6 @@ def test_leaves_no_trace(make_each, data, seed, capfd, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "mode", [torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu")]
 )
-@pytest.mark.exact
 def test_ignores_the_callers_torch_mode(make, mode):
     with mode():
         inside = make().fit_resample(*images())[0]
@@ -167,7 +164,6 @@ def test_ignores_the_callers_torch_mode(make, mode):
 
 
 @both_kinds
-@pytest.mark.exact
 def test_ignores_a_default_dtype_of_float64(make_each, data):
     torch.set_default_dtype(torch.float64)
     try:
@@ -224,7 +220,6 @@ def test_bad_values_are_refused(make, params):
         make(callbacks=[NeverTrains()], **params).fit_resample(*table())
 
 
-@pytest.mark.exact
 def test_backbone_settings_can_be_searched(make_each):
     searched = clone(make_each(backbone=MLPBackbone())).set_params(backbone__width=8)
     narrow, wide = (

@@ -52,7 +52,6 @@ def test_masks_keep_their_levels_and_alpha_stays_opaque(make_each):
     assert (X_res[..., 3] == 255).all()
 
 
-@pytest.mark.exact
 def test_every_layout_gives_the_same_images(make):
     X, y = images((6, 9, 3))
     expected = make().fit_resample(X, y)[0]
@@ -80,7 +79,6 @@ def test_every_layout_gives_the_same_images(make):
     ],
 )
 @pytest.mark.filterwarnings("error")
-@pytest.mark.exact
 def test_container_is_kept(make, wrap):
     X, y = images()
     given = wrap(X)

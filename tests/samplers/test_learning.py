@@ -101,7 +101,6 @@ def test_default_networks_keep_classes_apart(make_each):
 @pytest.mark.parametrize(
     ("kind", "is_used"), [(ACGANSampler, False), (FSCGANSampler, True), (MFCGANSampler, True)]
 )
-@pytest.mark.exact
 def test_who_learns_from_unlabelled_rows(kind, is_used):
     X, y = table((60, 20))
     y[:30] = -1

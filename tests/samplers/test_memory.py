@@ -21,7 +21,6 @@ def trainings():
 
 
 @pytest.mark.parametrize("data", [mixed_frame, images])
-@pytest.mark.exact
 def test_a_cached_gan_gives_the_rows_of_a_fresh_one(make_each, data, tmp_path):
     X, y = data()
     make_each(memory=tmp_path).fit_resample(X, y)

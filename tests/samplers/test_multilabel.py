@@ -42,7 +42,6 @@ def test_pooled_combinations_get_new_rows_and_the_nearest_labels(inner):
     assert ((X_res[len(X) :] > 2) == y_res[len(X) :]).mean() > 0.8
 
 
-@pytest.mark.exact
 def test_frames_images_and_named_targets():
     X, rare = images(counts=(60, 12))
     y = pd.DataFrame({"smiling": np.arange(72) % 2 == 0, "glasses": rare == 1, "hat": False})
@@ -92,7 +91,6 @@ def test_a_variant_keeps_every_label_of_its_source():
     assert np.array_equal(y_res, y[sampler.sample_indices_])
 
 
-@pytest.mark.exact
 @pytest.mark.parametrize("kind", [MFCGANSampler, AnchoredGANSampler])
 @pytest.mark.parametrize("n_common", [2, 9])
 def test_sample_save_and_load(kind, n_common, tmp_path):

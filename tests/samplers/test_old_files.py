@@ -25,10 +25,16 @@ def cells(rows):
     return [str(cell) for name in rows.columns for cell in rows[name].to_list()]
 
 
+def load(path):
+    if b"polars" in path.read_bytes():
+        pytest.importorskip("polars")
+    return GANSampler.load(path)
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_gives_the_rows_that_it_gave(path):
     expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-    sampler = GANSampler.load(path).set_params(device="cpu")
+    sampler = load(path).set_params(device="cpu")
     X_new, y_new = sampler.sample(4, random_state=0)
     assert type(sampler).__name__ == expected["sampler"]
     assert sampler.history_ == expected["history"]
@@ -38,7 +44,7 @@ def test_gives_the_rows_that_it_gave(path):
 
 
 def test_every_sampler_has_a_file():
-    assert {type(GANSampler.load(path)) for path in FILES} == set(SAMPLERS)
+    assert {type(load(path)) for path in FILES} == set(SAMPLERS)
 
 
 def test_a_damaged_directory_never_gives_other_rows(tmp_path):

@@ -24,7 +24,6 @@ from support import NeverTrains, bars, images, quick, table
     ],
     ids=lambda value: getattr(value, "__name__", str(value)),
 )
-@pytest.mark.exact
 def test_no_option_is_silently_ignored(make_each, data, kind, option):
     def outcome(**params):
         sampler = make_each(**params).fit(*data())

@@ -94,7 +94,6 @@ DAYS = pd.Timestamp("2018-01-01") + pd.to_timedelta(
     "pattern",
     ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%b %d, %Y"],
 )
-@pytest.mark.exact
 def test_dates_held_as_text_give_the_same_rows_as_dates(make, pattern):
     y = labels(150, 50)
     X = pd.DataFrame({"opened": DAYS, "age": (DAYS.max() - DAYS).days + 9 * y}).mask(

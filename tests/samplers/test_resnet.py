@@ -39,12 +39,13 @@ def test_a_narrow_one_learns_each_class():
     new, labels = sampler.sample(200)
     halves = new.reshape(400, 8, 2, 4).mean((1, 3))
     assert (halves.argmax(1) == labels).mean() > 0.98
-    for label in (0, 1):
-        assert halves[labels == label, label].mean() == pytest.approx(0.75, abs=0.15)
-        assert halves[labels == label, label].std() > 0.05
+    lit = np.stack([halves[labels == label, label] for label in (0, 1)])
+    assert lit.mean(1) == pytest.approx(0.75, abs=0.15)
+    # The real spread is 0.14. Over six seeds, one class's ran from 0.03 to 0.16.
+    assert lit.std(1).min() > 0.02
+    assert lit.std(1).mean() > 0.05
 
 
-@pytest.mark.exact
 @pytest.mark.parametrize("kind", [MFCGANSampler, ACGANSampler, FSCGANSampler, DCGANSampler])
 def test_each_sampler_fits_and_saves(kind, tmp_path):
     X, y = images((10, 13, 3))
@@ -77,7 +78,6 @@ class Kill(Callback):
         raise KeyboardInterrupt
 
 
-@pytest.mark.exact
 def test_a_resumed_fit_gives_the_same_rows(tmp_path):
     checkpoint = Checkpoint(tmp_path, every=25)
     with pytest.raises(KeyboardInterrupt):

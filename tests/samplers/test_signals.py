@@ -18,7 +18,6 @@ def sensors(n_channels=3, length=32):
 
 
 @pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
-@pytest.mark.exact
 def test_both_layouts_give_the_same_signals_in_their_own_ranges(make_each):
     X, y = sensors()
     new = make_each().fit_resample(X, y)[0]

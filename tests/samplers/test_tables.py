@@ -34,7 +34,6 @@ def test_polars_schema_and_values_are_kept(make):
         assert set(map(repr, X_res[name].to_list())) <= set(map(repr, X[name].to_list())), name
 
 
-@pytest.mark.exact
 def test_pandas_and_polars_give_the_same_rows(make):
     X, y = mixed_frame()
     X = X[["float", "nullable", "bool", "text", "category", "id", "stamp", "zoned"]]
@@ -119,7 +118,6 @@ def test_stamps_a_minute_apart_stay_distinct(make):
 
 
 @pytest.mark.parametrize("mark", [" ", "?"])
-@pytest.mark.exact
 def test_amounts_loaded_as_text_give_the_same_rows_as_numbers(make, mark):
     X, y = table((150, 50))
     frame = pd.DataFrame(X.round(2)).mask(X < -1.5)

@@ -58,7 +58,6 @@ def resume(sampler, data, checkpoint):
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-@pytest.mark.exact
 def test_a_killed_fit_resumes_to_the_same_rows(tmp_path):
     checkpoint = Checkpoint(tmp_path / "new folder", every=50)
     sampler = quick(MFCGANSampler, n_steps=110, callbacks=[checkpoint])
@@ -74,7 +73,6 @@ def test_a_killed_fit_resumes_to_the_same_rows(tmp_path):
     assert not list(checkpoint.folder.iterdir())
 
 
-@pytest.mark.exact
 def test_every_sampler_resumes_after_ctrl_c(make_each, tmp_path):
     checkpoint = Checkpoint(tmp_path, every=25)
     interrupt(make_each(n_steps=30), table(), checkpoint, 25)
@@ -83,7 +81,6 @@ def test_every_sampler_resumes_after_ctrl_c(make_each, tmp_path):
     assert np.array_equal(rows, make_each(n_steps=30).fit_resample(*table())[0])
 
 
-@pytest.mark.exact
 def test_resumes_across_stages(tmp_path):
     checkpoint, sampler = (
         Checkpoint(tmp_path),
@@ -120,7 +117,6 @@ def test_only_the_same_fit_resumes(tmp_path):
     assert resume(sampler, (X, y), checkpoint)[0] == 25
 
 
-@pytest.mark.exact
 def test_recording_samples_does_not_change_the_fit(make_each):
     X, y = images()
     recorder = SampleRecorder(every=25, n_rows=3)
@@ -134,7 +130,6 @@ def test_recording_samples_does_not_change_the_fit(make_each):
 
 
 @pytest.mark.parametrize("step", [25, 60, 85])
-@pytest.mark.exact
 def test_bagan_resumes_before_at_and_after_its_hand_over(tmp_path, step):
     checkpoint, sampler = Checkpoint(tmp_path, every=1), quick(BAGANSampler, n_steps=30)
     unbroken = sampler.fit_resample(*table())[0]
@@ -144,7 +139,6 @@ def test_bagan_resumes_before_at_and_after_its_hand_over(tmp_path, step):
     assert np.array_equal(rows, unbroken)
 
 
-@pytest.mark.exact
 def test_a_finished_fit_is_extended_to_the_rows_of_an_unbroken_one(tmp_path):
     checkpoint = Checkpoint(tmp_path, keep=True)
     assert resume(quick(MFCGANSampler, n_steps=30), table(), checkpoint)[0] == 0

@@ -84,7 +84,6 @@ def test_the_loop_runs_stages_repeats_and_rates():
     assert steps == [("warm-up", 4), ("main", 29), ("main", 34)]
 
 
-@pytest.mark.exact
 def test_the_optimiser_averaging_and_precision_are_settings():
     method = Countdown(OneWeight())
     training = train(method, optimizer=torch.optim.AdamW, averaging=0, precision="bfloat16")
