@@ -8,6 +8,7 @@ full-size GANs' images get no random moves.
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -18,9 +19,11 @@ from imbgan import (
     CNNClassifier,
     ConvBackbone,
     FSCGANSampler,
+    GANSampler,
     MFCGANSampler,
     MultilabelSampler,
     ResNetBackbone,
+    SampleRecorder,
     per_class_report,
 )
 
@@ -28,6 +31,19 @@ from benchmarks.datasets import cut_classes, load_images
 
 GANS = {"AC-GAN": ACGANSampler, "FSC-GAN": FSCGANSampler, "MFC-GAN": MFCGANSampler}
 N_SHOWN = 6
+
+
+def show_classes(sampler: GANSampler, X: np.ndarray, y: np.ndarray) -> tuple[tuple, list]:
+    """Show the generator's own images. ``sample`` may put real ones in the place of wrong ones."""
+    recorder = SampleRecorder(every=sys.maxsize, n_rows=N_SHOWN)
+    resampled = sampler.set_params(callbacks=[recorder]).fit_resample(X, y)
+    images, labels = recorder.samples_[max(recorder.samples_)]
+    return resampled, [images[labels == label] for label in sampler.classes_]
+
+
+def show_attributes(sampler: GANSampler, X: np.ndarray, y: np.ndarray) -> tuple[tuple, list]:
+    resampled = (outer := MultilabelSampler(sampler)).fit_resample(X, y)
+    return resampled, [outer.sample({column: N_SHOWN})[0] for column in range(y.shape[1])]
 
 
 def draw(blocks: dict[str, list[np.ndarray]], sizes: np.ndarray, path: Path) -> None:
@@ -60,9 +76,8 @@ def main() -> None:
     for name, kind in GANS.items():
         backbone = ResNetBackbone(output_moves=0) if args.full_size else ConvBackbone()
         sampler = kind(backbone=backbone, n_steps=args.steps or "auto", random_state=0)
-        sampler = sampler if y.ndim == 1 else MultilabelSampler(sampler)
-        training[name] = sampler.fit_resample(X, y)
-        blocks[name] = [sampler.sample({label: N_SHOWN})[0] for label in range(has.shape[1])]
+        show = show_classes if y.ndim == 1 else show_attributes
+        training[name], blocks[name] = show(sampler, X, y)
     draw(blocks, has.sum(axis=0), picture := Path(f"thesis_{args.set}.png"))
     for name, rows in training.items():
         said = CNNClassifier(random_state=0).fit(*rows).predict(X_test)

@@ -19,10 +19,19 @@ def private_torch(n_threads: int | None) -> Iterator[None]:
         _repeatable_cudnn(),
         torch.inference_mode(False),
         torch.enable_grad(),
+        # On torch's own CUDA thread, a gradient penalty's terms are summed in a varying order.
+        torch.autograd.set_multithreading_enabled(False),
         torch.autocast("cpu", enabled=False),
         torch.autocast("cuda", enabled=False),
     ):
         yield
+
+
+def start_linear_algebra(device: torch.device) -> None:
+    """torch loads CUDA's solvers at their first use, which fails if two threads get there."""
+    if device.type == "cuda":
+        with _lock:
+            torch.linalg.qr(torch.ones(1, 1, dtype=torch.float32, device=device))
 
 
 @contextmanager

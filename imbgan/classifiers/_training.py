@@ -19,6 +19,8 @@ from ._schedule import WarmUpAndDecay
 from ._scoring import score_on_labels
 from ._targets import Classes
 
+LOADERS = "iterator_train", "iterator_valid"
+
 
 class TrainingNet(PortableNet):
     """Adapts skorch's hooks. The settings that it reads are CNNClassifier's."""
@@ -37,7 +39,8 @@ class TrainingNet(PortableNet):
             torch.tensor(values, dtype=torch.float32, device=device) for values in (weights, prior)
         )
         self.row_weights_: Tensor | None = None
-        if self._has_plain_loader("iterator_train") and self._has_plain_loader("iterator_valid"):
+        # skorch's callbacks expect batches on the host.
+        if not self.callbacks and all(map(self._has_plain_loader, LOADERS)):
             dataset.move_to(device)
         self.notify("on_train_begin", X=dataset, y=targets)
         try:

@@ -4,7 +4,6 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ._random import RandomSource
 
@@ -54,11 +53,6 @@ class Down(Seeded, nn.Conv2d):
         )
         self.gain, self.fan_in = gain, n_in * math.prod(kernel)
 
-    def forward(self, maps: Tensor) -> Tensor:
-        if not maps.is_cuda:
-            return super().forward(maps)
-        return self._conv_forward(_fill_channels(maps), _fill_channels(self.weight), self.bias)
-
 
 class Pointwise(Seeded, nn.Conv2d):
     def __init__(self, n_in: int, n_out: int, gain: float = 1.0) -> None:
@@ -69,9 +63,6 @@ class Pointwise(Seeded, nn.Conv2d):
 class Up(Seeded, nn.ConvTranspose2d):
     """A transposed convolution that multiplies each side by at least ``stride``."""
 
-    padding: tuple[int, ...]
-    bias: Tensor
-
     def __init__(
         self, n_in: int, n_out: int, stride: int, gain: float = 1.0, is_flat: bool = False
     ) -> None:
@@ -81,20 +72,6 @@ class Up(Seeded, nn.ConvTranspose2d):
         kernel, padding = ((1, size), (0, margin)) if is_flat else ((size, size), (margin, margin))
         super().__init__(n_in, n_out, kernel, stride, padding, dtype=torch.float32)
         self.gain, self.fan_in = gain, n_in * (size / stride) ** (1 if is_flat else 2)
-
-    def forward(self, maps: Tensor) -> Tensor:  # type: ignore[override]
-        if not (maps.is_cuda and self.out_channels % 4):
-            return super().forward(maps)
-        wide = F.conv_transpose2d(
-            maps, _fill_channels(self.weight), None, self.stride, self.padding
-        )
-        return wide[:, : self.out_channels] + self.bias[:, None, None]
-
-
-def _fill_channels(tensor: Tensor) -> Tensor:
-    """cuDNN's fast, repeatable gradients need a multiple of four channels, which no image has."""
-    n_lacking = -tensor.shape[1] % 4
-    return F.pad(tensor, (0, 0, 0, 0, 0, n_lacking)) if n_lacking else tensor
 
 
 def label_vector(labels: Tensor, n_classes: int) -> Tensor:

@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import torch
 
+from .._torch_state import start_linear_algebra
 from ..data import ClassRows, Codec, Encoded, Inputs, Table
 from ..io import VERSION
 from ..nn import RandomSource, initialize
@@ -62,6 +63,7 @@ class Job:
     def _train(
         self, data: ClassRows, owner: Owner, callbacks: Sequence[Callback]
     ) -> tuple[Synthesizer, History]:
+        start_linear_algebra(self.device)
         random = RandomSource(self.seed + 1, self.device)
         if not self.settings.n_steps:
             synthesizer = self.method.untrained()

@@ -113,6 +113,8 @@ def test_bad_requests_are_named(tiny, tmp_path):
 
 def test_transformers_is_not_imported_until_it_is_asked_for():
     script = (
-        "import sys, imbgan; imbgan.PretrainedFeatures('x'); print('transformers' in sys.modules)"
+        "import sys, skorch; before = set(sys.modules); "  # skorch's own options may import it
+        "import imbgan; imbgan.PretrainedFeatures('x'); "
+        "print('transformers' in sys.modules.keys() - before)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

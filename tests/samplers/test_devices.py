@@ -15,6 +15,7 @@ from imbgan import (
     Callback,
     ConvBackbone,
     DCGANSampler,
+    FSCGANSampler,
     MFCGANSampler,
     MLPBackbone,
     ResNetBackbone,
@@ -137,6 +138,17 @@ def test_fits_in_threads_each_replay(make):
         assert [sampler.history_[-1]["step"] for sampler in fits] == [50] * 4
 
 
+@needs_cuda
+def test_the_first_fits_of_a_process_may_start_together():
+    script = (
+        "import imbgan, joblib, numpy as np; "
+        "X, y = np.random.default_rng(0).random((40, 8, 8)), np.arange(40) % 2; "
+        "fits = [imbgan.MFCGANSampler(n_steps=5, device='cuda').fit for _ in range(6)]; "
+        "joblib.Parallel(6, 'threading')(joblib.delayed(fit)(X, y) for fit in fits)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 class WaitingGAN(MFCGAN):
     def generator_loss(self, inputs):
         return super().generator_loss(inputs) + 0 * inputs.labels.sum().item()
@@ -182,6 +194,7 @@ def test_auto_takes_a_gpu_only_where_it_pays(make, monkeypatch, data, n_steps, e
         (MFCGANSampler, (128, 96, 3), 2, {"n_steps": 20_000}, ResNetBackbone),
         (DCGANSampler, (32, 32), 10, {}, ResNetBackbone),
         (DCGANSampler, (32, 32), 11, {}, ConvBackbone),
+        (FSCGANSampler, (32, 32), 2, {}, ConvBackbone),
         (AnchoredGANSampler, (32, 32), 2, {}, ConvBackbone),
         (MFCGANSampler, (23, 32), 2, {}, ConvBackbone),
         (MFCGANSampler, (129, 32), 2, {}, ConvBackbone),
