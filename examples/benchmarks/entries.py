@@ -23,9 +23,13 @@ GANS = {
 COPIES, FLAT_SMOTE = imbgan.FlatSampler(RandomOverSampler()), imbgan.FlatSampler(SMOTE())
 
 
+def prefixed(first: Any, estimator: Any) -> Any:
+    """A pipeline may not hold another, so the estimator's own steps are taken out."""
+    return make_pipeline(first, *dict(getattr(estimator, "steps", [("", estimator)])).values())
+
+
 def after(samplers: dict[str, Any], estimator: Any) -> dict[str, Any]:
-    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
-    return {name: make_pipeline(sampler, *steps) for name, sampler in samplers.items()}
+    return {name: prefixed(sampler, estimator) for name, sampler in samplers.items()}
 
 
 def tuned(estimator: Any) -> dict[str, Any]:

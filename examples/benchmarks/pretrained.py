@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from imbgan import AnchoredGANSampler, CNNClassifier, PretrainedFeatures, ResampledClassifier
 
 from datasets import load_images
-from entries import FLAT_SMOTE, GANS, after, tuned
+from entries import FLAT_SMOTE, GANS, after, prefixed, tuned
 from images import N_RUNS, score
 from results import parse_arguments, record
 
@@ -42,10 +42,7 @@ MODELS = {
         {"head, adjusted loss, anchored": AnchoredGANSampler(sampling_strategy=quadrupled)}, HEAD
     ),
 }
-MODELS |= {
-    name: make_pipeline(FEATURES, *dict(getattr(model, "steps", [("", model)])).values())
-    for name, model in ON_FEATURES.items()
-}
+MODELS |= {name: prefixed(FEATURES, model) for name, model in ON_FEATURES.items()}
 KNOWN: dict[bytes, np.ndarray] = {}
 compute = PretrainedFeatures.transform
 

@@ -86,10 +86,10 @@ class ClassRows:
         places = torch.arange(min(size, limit), device=self.device) * size // min(size, limit)
         return self.order[self.starts[label] + places]
 
-    def group(self, label: int, max_values: int = 2**22, max_rows: int = 4096) -> Tensor:
+    def group(self, label: int, max_values: int = 2**22, min_rows: int = 64) -> Tensor:
         """Return enough of one class's rows for its statistics, however many it has."""
-        fitting = max(64, max_values // self.encoded.row_size)
-        return self.encoded[self.members(label, min(fitting, max_rows))]
+        fitting = max(min_rows, max_values // self.encoded.row_size)
+        return self.encoded[self.members(label, min(fitting, 4096))]
 
     def groups(self) -> Iterator[Tensor]:
         return map(self.group, range(len(self.sizes)))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..data import ClassRows
-from ..nn import RandomSource
+from ..nn import RandomSource, ResNetBackbone
 from ..samplers import GANSampler
 from ..synthesis import Critic, Source, conditional_source
 from ..training import Batch, Batches, Problem, Settings, Update
@@ -73,7 +73,8 @@ class DCGAN(GAN):
 
     @classmethod
     def prefers_resnet(cls, problem: Problem) -> bool:
-        return super().prefers_resnet(problem) and len(problem.wanted) <= cls.max_auto_resnets
+        are_few = len(problem.wanted) <= cls.max_auto_resnets
+        return cls is DCGAN and are_few and ResNetBackbone.suits(problem.layout)
 
     def default_settings(self) -> Settings:
         # A GAN with one class to learn needs a third of a conditional one's steps.

@@ -3,16 +3,10 @@
 from torch import Tensor
 
 from ..samplers import GANSampler
-from ..training import Problem
 from ._class_head import ClassHeadGAN
 
 
 class FSCGAN(ClassHeadGAN):
-    @classmethod
-    def prefers_resnet(cls, problem: Problem) -> bool:
-        """With no Gaussian start to hold them, its loss lets rows stray into any class."""
-        return False
-
     def discriminator_target(self, labels: Tensor) -> Tensor:
         return self.n_classes + labels
 

@@ -2,11 +2,17 @@
 
 from torch import Tensor
 
+from ..nn import ResNetBackbone
 from ..samplers import GANSampler
+from ..training import Problem
 from ._class_head import ClassHeadGAN
 
 
 class MFCGAN(ClassHeadGAN):
+    @classmethod
+    def prefers_resnet(cls, problem: Problem) -> bool:
+        return cls is MFCGAN and ResNetBackbone.suits(problem.layout)
+
     def discriminator_target(self, labels: Tensor) -> Tensor:
         return self.n_classes + labels
 

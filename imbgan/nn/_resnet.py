@@ -20,8 +20,8 @@ FULL_SIZE_STEPS = 8000
 class ResNetBackbone(ConvBackbone):
     """Residual networks that draw images from noise, for MFC-GAN, AC-GAN, FSC-GAN and DCGAN.
 
-    It is meant for a GPU: by default it trains for 8,000 steps, which take hours on a CPU. Use it
-    when the pictures themselves matter. Images may have up to 128 pixels a side.
+    It is meant for a GPU: by default it trains for 8,000 steps, which take hours on a CPU.
+    Images may have up to 128 pixels a side. AC-GAN and FSC-GAN tend to collapse with it.
 
     Parameters
     ----------

@@ -52,7 +52,9 @@ class GANSampler(GANEstimator, BaseOverSampler):
         Such rows train the GAN and are left out of the output.
     backbone : "auto", MLPBackbone, ConvBackbone or ResNetBackbone, default="auto"
         Network sizes, augmentation and image shape. ``"auto"`` takes ``MLPBackbone()`` for
-        two-dimensional ``X`` and ``ConvBackbone()`` otherwise.
+        two-dimensional ``X`` and ``ConvBackbone()`` otherwise. On CUDA, MFC-GAN and DCGAN (for up
+        to ten classes) take ``ResNetBackbone()`` for images of 24 to 128 pixels a side, unless
+        ``n_steps`` is set below 8,000.
     n_steps : int or "auto", default="auto"
         Number of generator updates. It does not grow with the data. 0 gives the start alone,
         with no training: on tables that is about as good, and much faster.
@@ -87,7 +89,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
     verbose : bool or "auto", default="auto"
         ``"auto"`` shows a progress bar once a fit is slow, in a terminal or notebook only.
     random_state : int, numpy generator or None, default=None
-        Seed. The same seed gives the same rows on one CPU set-up.
+        Seed. The same seed gives the same rows on one CPU or GPU set-up.
 
     Attributes
     ----------

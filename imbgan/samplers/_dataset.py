@@ -143,7 +143,11 @@ class ResampledDataset(Dataset):
         seed = rules.resolve_seed(entropy)
         with private_torch(self.sampler_.n_threads):
             if not isinstance(model.synthesizer.source, Anchors):
-                return list(container.wrap(np.concatenate(model.generate(labels, seed, CPU, own))))
+                # A small generator makes a batch sooner than it could be sent to a GPU.
+                is_large = model.synthesizer.is_full_size()
+                device = self.sampler_._device_at_hand() if is_large else CPU
+                images = np.concatenate(model.generate(labels, seed, device, own))
+                return list(container.wrap(images))
             anchors, rng = model.codec.encode(real)[:], np.random.default_rng(seed)
             drafts, refused = model.vary(
                 model.synthesizer,

@@ -7,12 +7,13 @@ import torch
 
 from ..data import ClassRows, LabelCodec
 from ..nn import RandomSource
-from ..synthesis import Source
+from ..synthesis import Synthesizer
 from ._model import checked
 
 TINY_CLASS = 5
-# Both limits are shares of a real variance.
+# These limits are shares of a real variance.
 COLLAPSED_BELOW = 0.01
+FULL_SIZE_COLLAPSED_BELOW = 0.15  # a large generator's one image of a class still flickers
 ASTRAY_ABOVE = 1.0
 
 
@@ -36,7 +37,7 @@ def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: in
 
 @torch.no_grad()
 def warn_of_failed_classes(
-    source: Source, data: ClassRows, labels: LabelCodec, class_indices: list[int]
+    source: Synthesizer, data: ClassRows, labels: LabelCodec, class_indices: list[int]
 ) -> None:
     """Compare the mean and spread of each class's generated rows with its real ones.
 
@@ -47,14 +48,14 @@ def warn_of_failed_classes(
     some = data.encoded[:: max(1, len(data.encoded) // n_rows)]
     overall = some.flatten(1).var(0, correction=0).sum()
     n_probes = min(64, max(8, 2**20 // data.encoded.row_size))
-    n_real = min(4096, max(32, 2**19 // data.encoded.row_size))
+    least = FULL_SIZE_COLLAPSED_BELOW if source.is_full_size() else COLLAPSED_BELOW
     collapsed, astray = [], []
     for class_index in class_indices:
-        real = data.encoded[data.members(class_index, n_real)].flatten(1)
+        real = data.group(class_index, max_values=2**19, min_rows=32).flatten(1)
         asked = torch.full((n_probes,), class_index, device=data.device)
         fake = checked(source(asked, random)).flatten(1)
         spread = real.var(0, correction=0).sum()
-        if len(real) > TINY_CLASS and fake.var(0).sum() < COLLAPSED_BELOW * spread - 1e-6:
+        if len(real) > TINY_CLASS and fake.var(0).sum() < least * spread - 1e-6:
             collapsed.append(labels.name_of(class_index))
         if (fake.mean(0) - real.mean(0)).square().sum() > ASTRAY_ABOVE * max(
             spread, overall

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..data import ClassRows
-from ..nn import Part, RandomSource
+from ..nn import Part, RandomSource, ResNetGenerator
 
 Draw = Callable[[Tensor, RandomSource], Tensor]
 Critic = Callable[[Tensor, int], Tensor]  # scores rows of one class; higher is more real
@@ -102,6 +102,9 @@ class Synthesizer(Source):
     def has_two_kinds(self) -> bool:
         """Tell whether ``oversample`` gives other rows than ``sample`` does."""
         return any(getattr(part, "widens", False) for part in self.modules())
+
+    def is_full_size(self) -> bool:
+        return any(isinstance(part, ResNetGenerator) for part in self.modules())
 
     def finish(
         self, rows: Tensor, labels: Tensor, random: RandomSource, n_steps: int | None = None

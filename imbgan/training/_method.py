@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from ..data import ClassRows, Layout, for_layout
-from ..nn import Backbone, RandomSource, ResNetBackbone
+from ..nn import Backbone, RandomSource
 from ..synthesis import Synthesizer
 from ._batches import Batch, Batches
 from ._settings import Settings
@@ -73,8 +73,11 @@ class Method(nn.Module, ABC):
 
     @classmethod
     def prefers_resnet(cls, problem: Problem) -> bool:
-        """Tell whether ``backbone="auto"`` should take that backbone on a GPU."""
-        return cls.takes_resnet and ResNetBackbone.suits(problem.layout)
+        """Tell whether ``backbone="auto"`` should take ``ResNetBackbone`` on a GPU.
+
+        Some losses collapse with it, so only a method that has been measured with it says so.
+        """
+        return False
 
     def default_settings(self) -> Settings:
         plain = {} if self.backbone.gaussian_start else self.plain_defaults

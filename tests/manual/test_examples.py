@@ -97,7 +97,7 @@ def test_pictures(run):
         {path.name for path in folder.iterdir()}
         for folder in (Path("drawn"), ROOT / "docs/pictures")
     )
-    assert drawn == shown
+    assert drawn == {name for name in shown if not name.startswith("thesis_")}
 
 
 def test_the_gpu_benchmark_runs_on_a_cpu(run, adult):

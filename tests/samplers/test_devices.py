@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from imbgan import (
+    ACGANSampler,
     AnchoredGANSampler,
     Callback,
     ConvBackbone,
@@ -194,6 +195,7 @@ def test_auto_takes_a_gpu_only_where_it_pays(make, monkeypatch, data, n_steps, e
         (MFCGANSampler, (128, 96, 3), 2, {"n_steps": 20_000}, ResNetBackbone),
         (DCGANSampler, (32, 32), 10, {}, ResNetBackbone),
         (DCGANSampler, (32, 32), 11, {}, ConvBackbone),
+        (ACGANSampler, (32, 32), 2, {}, ConvBackbone),
         (FSCGANSampler, (32, 32), 2, {}, ConvBackbone),
         (AnchoredGANSampler, (32, 32), 2, {}, ConvBackbone),
         (MFCGANSampler, (23, 32), 2, {}, ConvBackbone),

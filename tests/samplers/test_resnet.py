@@ -13,10 +13,11 @@ from imbgan import (
     DCGANSampler,
     FSCGANSampler,
     GANSampler,
+    GeneratorWarning,
     MFCGANSampler,
     ResNetBackbone,
 )
-from imbgan.nn import RandomSource
+from imbgan.nn import RandomSource, ResNetGenerator
 
 from support import images, quick
 
@@ -44,6 +45,17 @@ def test_a_narrow_one_learns_each_class():
     # The real spread is 0.14. Over six seeds, one class's ran from 0.03 to 0.16.
     assert lit.std(1).min() > 0.02
     assert lit.std(1).mean() > 0.05
+
+
+def test_a_generator_with_a_tenth_of_the_real_variance_has_collapsed(monkeypatch):
+    X, y = images(counts=(60, 60))
+
+    def one_noisy_image(self, labels, random):
+        return random.signed(len(labels), 1, 8, 8) * 0.1**0.5 + 0 * self.stem.bias[0]
+
+    monkeypatch.setattr(ResNetGenerator, "forward", one_noisy_image)
+    with pytest.warns(GeneratorWarning, match="collapsed for class 0, 1"):
+        narrow().fit(X, y)
 
 
 @pytest.mark.parametrize("kind", [MFCGANSampler, ACGANSampler, FSCGANSampler, DCGANSampler])
