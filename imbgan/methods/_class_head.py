@@ -82,8 +82,11 @@ class ClassHeadGAN(GAN):
 
     def generator_loss(self, inputs: StepInputs) -> Tensor:
         on_fake = self.discriminator(inputs.fake)
-        slots = self.generator_target(inputs.labels)
-        return self.recipe.generator_loss(on_fake[:, 0]) + class_loss(on_fake, slots)
+        adversarial = self.recipe.generator_loss(on_fake[:, 0])
+        return adversarial + self.generator_class_loss(on_fake, inputs.labels)
+
+    def generator_class_loss(self, on_fake: Tensor, labels: Tensor) -> Tensor:
+        return class_loss(on_fake, self.generator_target(labels))
 
 
 def class_loss(outputs: Tensor, slots: Tensor) -> Tensor:

@@ -67,6 +67,7 @@ class Pretrained(nn.Module):
 
     def maps(self, images: Tensor, n_maps: int = 3) -> list[Tensor]:
         """Return feature maps from a few depths, as (n, channels, height, width)."""
+        # A generator trains through these, and bilinear has the cheaper gradient.
         states = self.run(images, "bilinear", output_hidden_states=True).hidden_states
         depths = [(len(states) - 1) * (i + 1) // (n_maps + 1) for i in range(n_maps)]
         return [_as_map(states[depth]) for depth in depths]

@@ -29,7 +29,8 @@ class ResNetBackbone(ConvBackbone):
         The widest layers have twice this many channels, and the narrowest half as many.
     pretrained : str or path, default=None
         A frozen network, as for :class:`PretrainedFeatures`, whose feature maps a second critic
-        judges. It is not stored in files, and sampling does not need it.
+        judges. It is not stored in files, and sampling does not need it. It is experimental, and
+        can make a class collapse to one image.
     augmentation : float, default=1.0
         Strength of the moves, colour changes and cutouts of every image that a critic sees.
     image_shape, channel_axis, output_moves, learn_mirroring, gradient_penalty
