@@ -13,7 +13,7 @@ _callers_cudnn: list[tuple[bool, bool]] = []
 
 @contextmanager
 def private_torch(n_threads: int | None) -> Iterator[None]:
-    """Set the thread count, and undo a caller's ``no_grad``, ``inference_mode`` or ``autocast``."""
+    """Make results repeat, and undo a caller's ``no_grad``, ``inference_mode`` or ``autocast``."""
     with (
         _thread_count(int(n_threads)) if n_threads else nullcontext(),
         _repeatable_cudnn(),

@@ -70,12 +70,15 @@ def _repeatable(values: Tensor) -> Tensor:
     return values.double() if values.is_cuda and values.requires_grad else values.float()
 
 
-# These two are kept for good, since a CUDA graph goes on reading their memory.
+# These two are kept for good, since a CUDA graph goes on reading their memory. Training could
+# not use one that was first made in inference mode.
 @functools.cache
+@torch.inference_mode(False)
 def _constant(values: tuple[float, ...], device: torch.device) -> Tensor:
     return torch.tensor(values, dtype=torch.float32, device=device)
 
 
 @functools.cache
+@torch.inference_mode(False)
 def _centres(side: int, device: torch.device) -> Tensor:
     return ((torch.arange(side, dtype=torch.float32) * 2 + 1) / side - 1).to(device)

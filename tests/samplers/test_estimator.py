@@ -16,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks as sklearn_checks
 
 from imbgan import ConvBackbone, MFCGANSampler, MLPBackbone
+from imbgan.nn import affine_grid
 
 from support import SAMPLERS, NeverTrains, images, quick, table
 
@@ -161,6 +162,21 @@ def test_ignores_the_callers_torch_mode(make, mode):
     with mode():
         inside = make().fit_resample(*images())[0]
     assert np.array_equal(inside, make().fit_resample(*images())[0])
+
+
+def test_a_move_in_inference_mode_does_not_spoil_later_training():
+    move = torch.zeros(1, 6, requires_grad=True)
+    with torch.inference_mode():
+        affine_grid(move, 37, 41)
+    affine_grid(move, 37, 41).sum().backward()
+    assert move.grad[0, -1] == 37 * 41
+
+
+def test_the_callers_cudnn_flags_are_put_back(make):
+    cudnn = torch.backends.cudnn
+    with cudnn.flags(enabled=True, benchmark=True, deterministic=False):
+        make().fit(*images())
+        assert (cudnn.benchmark, cudnn.deterministic) == (True, False)
 
 
 @both_kinds
