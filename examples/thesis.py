@@ -3,8 +3,8 @@
 python thesis.py DATA mnist --full-size
 
 DATA is as in docs/benchmarks.md. Two classes are cut to 50 images, and framed in red. A set whose
-labels are columns of 0s and 1s, such as faces with glasses, is used as it is. As in the thesis, the
-full-size GANs' images get no random moves.
+labels are columns of 0s and 1s, such as faces with glasses, is used as it is. The full-size GANs'
+images get no random moves.
 """
 
 import argparse

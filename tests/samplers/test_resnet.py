@@ -15,6 +15,7 @@ from imbgan import (
     GANSampler,
     GeneratorWarning,
     MFCGANSampler,
+    ResampledDataset,
     ResNetBackbone,
 )
 from imbgan.nn import RandomSource, ResNetGenerator
@@ -42,8 +43,7 @@ def test_a_narrow_one_learns_each_class():
     assert (halves.argmax(1) == labels).mean() > 0.98
     lit = np.stack([halves[labels == label, label] for label in (0, 1)])
     assert lit.mean(1) == pytest.approx(0.75, abs=0.15)
-    # The real spread is 0.14. Over six seeds, one class's ran from 0.03 to 0.16.
-    assert lit.std(1).min() > 0.02
+    assert lit.std(1).min() > 0.03  # the real spread is 0.14
     assert lit.std(1).mean() > 0.05
 
 
@@ -83,6 +83,14 @@ def test_a_sample_does_not_depend_on_its_batch_mates():
         for labels in ([1, 1, 1], [1, 0, 0])
     )
     assert torch.allclose(alone, mixed, atol=1e-6)
+
+
+def test_a_dataset_makes_new_images_on_demand():
+    X, y = images()
+    balanced = ResampledDataset(narrow(real_fraction=0), X, y)
+    (first, label), (second, _) = balanced[-1], balanced[-1]
+    assert (len(balanced), label, first.shape, first.dtype) == (48, 1, X.shape[1:], X.dtype)
+    assert not np.array_equal(first, second)
 
 
 class Kill(Callback):
