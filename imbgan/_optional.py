@@ -6,6 +6,7 @@ from typing import Any
 INSTALLED_BY = {
     "PIL": "imbgan[images]",
     "imagecodecs": "imbgan[images]",
+    "tifffile": "imbgan[images]",
     "transformers": "imbgan[pretrained]",
     "matplotlib": "imbgan[plot]",
 }

@@ -4,6 +4,8 @@ import re
 import warnings
 from pathlib import Path, PurePath
 
+from ._mask_files import refuse_named_masks
+
 # Pillow cannot read the second line's on its own. They are listed to be reported, not passed over.
 SUFFIXES = re.compile(
     r"\.(a?png|avif|bmp|gif|j2[ck]|jfif|jp[2efx]|jpe?g|mpo|p[bgnp]m|pcx|qoi|tga|tiff?|webp"
@@ -11,10 +13,11 @@ SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 STRAY = ("__MACOSX", "__pycache__", "@eaDir")
-ROLES = {
-    *("mask", "masks", "gt", "seg", "segmentation", "label", "labels"),
-    *("image", "images", "img", "imgs", "photo", "photos"),
-}
+# Any other file may be an image of a kind that is not listed above, so it is named when left out.
+NOTES = re.compile(
+    r"(?i).*\.(txt|md|rst|csv|tsv|json|jsonl|xml|ya?ml|toml|ini|cfg|log|db|html?|xlsx?|py|ipynb|xmp)"
+    r"|readme|licen[cs]e|icon\r"
+)
 SPLIT = re.compile(
     r"(?:^|[^a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev|eval|holdout|pred"
     r"|(?:fold|split)[^a-z]?\d+)(?:set|data|images)?(?:$|[^a-z])"
@@ -24,17 +27,26 @@ SPLIT = re.compile(
 def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
     """Return each file with its label, in the order of their paths."""
     entries, visited = _visible(root), {root.resolve(): root}
-    by_class = {folder: _images_under(folder, visited) for folder in entries if folder.is_dir()}
-    if not by_class:
+    found = {folder: _files_under(folder, visited) for folder in entries if folder.is_dir()}
+    if not found:
         raise ValueError(f"{root} has no class folders. Put each class's images in a sub-folder.")
-    _refuse_splits(root, by_class)
+    _refuse_splits(
+        root, {folder: list(filter(_is_image, files)) for folder, files in found.items()}
+    )
     if pattern is not None:
-        by_class = {
+        found = {
             folder: [file for file in files if _matches(file.relative_to(root), pattern)]
-            for folder, files in by_class.items()
+            for folder, files in found.items()
         }
-    else:
-        _refuse_masks(by_class)
+    by_class = {folder: list(filter(_is_image, files)) for folder, files in found.items()}
+    if pattern is None:
+        refuse_named_masks(by_class)
+    if unread := [file for files in found.values() for file in files if not _is_image(file)]:
+        warnings.warn(
+            f"{len(unread)} file(s) of a kind that cannot be read were left out, such as "
+            f"{unread[0]}. If they are images, convert them to PNG or TIFF.",
+            stacklevel=3,
+        )
     if empty := [folder for folder, files in by_class.items() if not files]:
         matching = "" if pattern is None else f" that match {pattern!r}"
         raise ValueError(f"The class folder {empty[0]} holds no images{matching}.")
@@ -57,7 +69,7 @@ def _is_image(file: Path) -> bool:
     return bool(SUFFIXES.fullmatch(file.suffix))
 
 
-def _images_under(folder: Path, visited: dict[Path, Path]) -> list[Path]:
+def _files_under(folder: Path, visited: dict[Path, Path]) -> list[Path]:
     if (target := folder.resolve()) in visited:
         raise ValueError(
             f"A link makes {folder} and {visited[target]} the same folder, so its images would be "
@@ -67,29 +79,14 @@ def _images_under(folder: Path, visited: dict[Path, Path]) -> list[Path]:
     found = []
     for entry in _visible(folder):
         if entry.is_dir():
-            found += _images_under(entry, visited)
-        elif _is_image(entry):
+            found += _files_under(entry, visited)
+        elif not NOTES.fullmatch(entry.name):
             found.append(entry)
     return found
 
 
 def _matches(file: Path, pattern: str) -> bool:
     return PurePath(str(file).lower()).match(pattern.lower())
-
-
-def _refuse_masks(by_class: dict[Path, list[Path]]) -> None:
-    """A mask has its photograph's name, with another suffix or with a word such as "mask"."""
-    for folder, files in by_class.items():
-        paired: dict[str, list[Path]] = {}
-        for file in files:
-            words = re.split(r"[\W_]+", str(file.relative_to(folder).with_suffix("")).lower())
-            paired.setdefault(" ".join(w for w in words if w not in ROLES), []).append(file)
-        twins = [group for group in paired.values() if len(group) > 1]
-        if 2 * sum(map(len, twins)) > len(files):
-            raise ValueError(
-                f"{twins[0][0]} and {twins[0][1]} look like one picture and its mask or copy. "
-                "Choose the files to read with pattern=, such as '*.jpg'; '*' reads them all."
-            )
 
 
 def _refuse_splits(root: Path, by_class: dict[Path, list[Path]]) -> None:

@@ -19,6 +19,7 @@ UNSAFE_NAME = re.compile(
     r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$|^$|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)', re.IGNORECASE
 )
 MAX_NAME_BYTES = 255
+PNG_DEPTH = 24  # its place in the file
 
 
 def save_image_folder(
@@ -51,6 +52,8 @@ def save_image_folder(
         raise ValueError(f"X must be a stack of images. Got shape {inputs.X.shape}.")
     codec = ImageCodec.fit(inputs.X, None, None if inputs.X.ndim == 3 else channel_axis)
     scale, dtype = _find_depth(codec, inputs.X.dtype)
+    if scale == 1 and inputs.X.dtype not in (np.uint8, np.uint16):
+        dtype = _depth_of_earlier_files(root, dtype)
     encode = require("imagecodecs", "Writing image files").png_encode
     for name in names:
         (root / name).mkdir(parents=True, exist_ok=True)
@@ -86,6 +89,20 @@ def _find_depth(codec: ImageCodec, dtype: np.dtype) -> tuple[float, type]:
             "to whole numbers from 0 to 65,535."
         )
     return 1.0, np.uint16 if high > 255 or dtype == np.uint16 else np.uint8
+
+
+def _depth_of_earlier_files(root: Path, needed: type) -> type:
+    """This dtype has no depth of its own, and 8-bit files load brighter beside deep ones."""
+    if not (earlier := next(root.glob("*/[0-9]*.png"), None)):
+        return needed
+    with earlier.open("rb") as file:
+        is_deep = file.read(PNG_DEPTH + 1)[PNG_DEPTH:] == bytes([16])
+    if needed is np.uint16 and not is_deep:
+        raise ValueError(
+            f"X needs a depth of 16 bits, but {earlier} has 8, and would load on another scale. "
+            "Save them all as uint16."
+        )
+    return np.uint16 if is_deep else needed
 
 
 def _free_files(folder: Path) -> Iterator[Path]:

@@ -8,9 +8,12 @@ import numpy as np
 
 from ._folder_layout import find_images
 from ._image_files import read_image
+from ._mask_files import looks_like_mask, refuse_drawn_masks
+from ._resizing import fit_to_size
 
 EIGHT_TO_SIXTEEN_BITS = 257
 RESIZES = ("stretch", "pad", "crop")
+BACKGROUNDS = {None: None, "white": 1.0, "grey": 0.5, "black": 0.0}
 
 
 def load_image_folder(
@@ -19,13 +22,14 @@ def load_image_folder(
     *,
     resize: str = "stretch",
     pattern: str | None = None,
+    background: str | None = None,
     return_paths: bool = False,
 ) -> tuple[np.ndarray, ...]:
     """Read ``path/<class>/<image>`` files into arrays. Needs the ``images`` extra.
 
-    Images are turned upright by their EXIF tag, and transparent parts become white. Hidden files
-    and files with no image suffix are passed over. A file that cannot be read whole, such as one
-    of several pages or frames, raises an error that names it. So do folders of data splits.
+    Images are turned upright by their EXIF tag. Hidden files, notes and tables are passed over, and
+    any other file that is left out is named in a warning. An image that cannot be read whole, such
+    as one of several pages or frames, raises an error that names it. So do folders of data splits.
 
     Parameters
     ----------
@@ -39,6 +43,8 @@ def load_image_folder(
     pattern : str, default=None
         Read only the files that match, in any case, such as ``"*.jpg"`` or ``"photos/*"``. Without
         it, a folder that seems to hold masks beside photographs is refused; ``"*"`` reads them all.
+    background : {"white", "grey", "black"}, default=None
+        What shows through transparent parts. ``None`` is white, and refuses a white drawing.
     return_paths : bool, default=False
         Also return each image's path, from which groups such as patients can be read.
 
@@ -55,16 +61,24 @@ def load_image_folder(
     shape = _check_size(size)
     if resize not in RESIZES:
         raise ValueError(f"resize must be one of {RESIZES}. Got {resize!r}.")
+    if background not in BACKGROUNDS:
+        raise ValueError(f"background must be one of {tuple(BACKGROUNDS)}. Got {background!r}.")
     files = find_images(Path(path).expanduser(), pattern)
-    images: list[np.ndarray] = []
+    images, sizes, are_masks = [], [], []
     for file, _ in files:
-        images.append(read_image(file, shape, resize))
+        pixels = read_image(file, BACKGROUNDS[background])
+        sizes.append(pixels.shape[:2])
+        are_masks.append(looks_like_mask(pixels) if pattern is None else None)
+        pixels = pixels if shape is None else fit_to_size(pixels, shape, resize)
+        is_grey = (pixels == pixels[..., :1]).all()
+        images.append(np.ascontiguousarray(pixels[..., 0] if is_grey else pixels))
         if images[-1].shape[:2] != images[0].shape[:2]:
             raise ValueError(
                 f"{file} has size {images[-1].shape[:2]}, but {files[0][0]} has size "
                 f"{images[0].shape[:2]}. Pass size= to resize them all."
             )
     paths, labels = zip(*files, strict=True)
+    refuse_drawn_masks(paths, sizes, are_masks)
     return _stack(images), np.array(labels), *[np.array(paths, dtype=object)] * bool(return_paths)
 
 

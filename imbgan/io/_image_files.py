@@ -8,32 +8,27 @@ import numpy as np
 
 from .._optional import require
 from ..data import count_pictures
+from ._pixels import (
+    ORIENTATION,
+    Pixels,
+    UnsupportedImageError,
+    as_sixteen_bits,
+    at_full_scale,
+    refuse_several,
+)
+from ._tiff import SIGNATURES, read_tiff
 
-ORIENTATION, BITS_PER_SAMPLE, PLANAR, SAMPLE_FORMAT = 274, 258, 284, 339
-# For each EXIF orientation: whether to swap the axes, and which of them to reverse after that.
-UPRIGHT = {
-    2: (False, (1,)),
-    3: (False, (0, 1)),
-    4: (False, (0,)),
-    5: (True, ()),
-    6: (True, (1,)),
-    7: (True, (0, 1)),
-    8: (True, (0,)),
-}
-DEEP_DECODERS = {"PNG": "png", "TIFF": "tiff", "JPEG2000": "jpeg2k", "AVIF": "avif"}
-DEEP_WHITE = 2**16 - 1
+DEEP_DECODERS = {"PNG": "png", "JPEG2000": "jpeg2k", "AVIF": "avif"}
+JPEG_2000_START, JPEG_2000_DEPTH = b"\xff\x4f\xff\x51", 42  # the second is counted from the first
 
 
-class UnsupportedImageError(Exception):
-    """Its message goes on from the file's name."""
-
-
-def read_image(file: Path, shape: tuple[int, int] | None, resize: str) -> np.ndarray:
-    """Return upright uint8 or uint16 pixels: (H, W) if they are grey, and otherwise (H, W, 3)."""
-    pillow = require("PIL.Image", "Reading image files")
+def read_image(file: Path, background: float | None) -> np.ndarray:
+    """Return upright uint8 or uint16 pixels, with one channel or three."""
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            pixels = _decode(file, pillow)
+            with file.open("rb") as stream:
+                is_tiff = stream.read(4) in SIGNATURES
+            pixels = (read_tiff if is_tiff else _read_other)(file).upright_on(background)
     except (ImportError, MemoryError):
         raise
     except UnsupportedImageError as error:
@@ -42,108 +37,52 @@ def read_image(file: Path, shape: tuple[int, int] | None, resize: str) -> np.nda
         raise ValueError(f"Cannot read the image {file}: {error}") from error
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         warnings.warn(f"{file}: {message}", stacklevel=3)
-    pixels = pixels if shape is None else _fit(pixels, shape, resize, pillow)
-    is_grey = (pixels == pixels[..., :1]).all()
-    return np.ascontiguousarray(pixels[..., 0] if is_grey else pixels)
+    return pixels
 
 
-def _decode(file: Path, pillow: Any) -> np.ndarray:
-    with pillow.open(file) as image:
-        if (n_pictures := count_pictures(image)) > 1:
-            raise UnsupportedImageError(
-                f"has {n_pictures} pages or frames. Save each as its own file, or stack them "
-                "as the channels of an array."
-            )
-        pixels = _read_deep_colour(image, file)
-        if pixels is None:
-            pixels = _read_with_pillow(image, pillow)
-        # Pillow turns a TIFF as it loads it, and then drops the tag.
-        swap, reverse = UPRIGHT.get(image.getexif().get(ORIENTATION), (False, ()))
-    return np.flip(pixels.swapaxes(0, 1) if swap else pixels, reverse)
+def _read_other(file: Path) -> Pixels:
+    with require("PIL.Image", "Reading image files").open(file) as image:
+        refuse_several(count_pictures(image))
+        samples = _read_deep(image, file)
+        if samples is None and image.mode.startswith(("I", "F")):
+            # Pillow's own conversion to 8 bits would clip these, not scale them.
+            samples = as_sixteen_bits(np.asarray(image))[..., None]
+        elif samples is None:
+            samples = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+        orientation = image.getexif().get(ORIENTATION)
+    if samples.shape[2] in (1, 3):
+        return Pixels(samples, orientation=orientation)
+    return Pixels(samples[..., :-1], samples[..., -1:], orientation=orientation)
 
 
-def _read_with_pillow(image: Any, pillow: Any) -> np.ndarray:
-    if not image.mode.startswith(("I", "F")):
-        colours = image.convert("RGBA")
-        white = pillow.new("RGBA", colours.size, "white")
-        return np.asarray(pillow.alpha_composite(white, colours).convert("RGB"))
-    # Pillow's own conversion to 8 bits would clip these, not scale them.
-    levels = np.asarray(image)
-    if image.mode == "F" or levels.min() < 0 or levels.max() > DEEP_WHITE:
-        raise UnsupportedImageError("has 32-bit or negative pixels. Convert it to 8 or 16 bits.")
-    return levels.astype(np.uint16)[..., None]
-
-
-def _read_deep_colour(image: Any, file: Path) -> np.ndarray | None:
+def _read_deep(image: Any, file: Path) -> np.ndarray | None:
     """Pillow keeps only eight bits of each colour, so imagecodecs reads files that have more."""
     if not _may_lose_bits(image):
         return None
-    has_plain_colours = image.mode in ("RGB", "RGBA", "LA")
-    pixels = None
+    samples, content = None, file.read_bytes()
     if image.format in DEEP_DECODERS:
         codecs = require("imagecodecs", f"Reading {file} at its full depth")
-        pixels = getattr(codecs, f"{DEEP_DECODERS[image.format]}_decode")(file.read_bytes())
-        if pixels.dtype == np.uint8:
+        samples = getattr(codecs, f"{DEEP_DECODERS[image.format]}_decode")(content)
+        if samples.dtype == np.uint8:
             return None
     # AVIF's decoder does not say whether white is 1,023 or 4,095.
-    if (
-        pixels is None
-        or pixels.dtype != np.uint16
-        or image.format == "AVIF"
-        or not has_plain_colours
-    ):
+    is_plain = image.mode in ("RGB", "RGBA", "LA", "I;16") and image.format != "AVIF"
+    if samples is None or samples.dtype != np.uint16 or not is_plain:
         raise UnsupportedImageError(
             f"has more than 8 bits a channel, which cannot be read in {image.mode} {image.format}. "
             "Convert it to a grey or RGB PNG."
         )
-    if image.format == "TIFF" and image.tag_v2.get(PLANAR) == 2:
-        pixels = np.moveaxis(pixels, 0, -1)
-    if pixels.shape[2] == 3:
-        return pixels
-    opacity = pixels[..., -1:] / DEEP_WHITE
-    return (pixels[..., :-1] * opacity + DEEP_WHITE * (1 - opacity)).round().astype(np.uint16)
+    is_png = image.format == "PNG"
+    n_bits = 16 if is_png else content[content.index(JPEG_2000_START) + JPEG_2000_DEPTH] + 1
+    return at_full_scale(np.atleast_3d(samples), n_bits)
 
 
 def _may_lose_bits(image: Any) -> bool:
-    if image.mode.startswith(("I", "F")):
-        return False
+    is_grey = image.mode.startswith(("I", "F"))
     match image.format:
-        case "TIFF":
-            bits = image.tag_v2.get(BITS_PER_SAMPLE, (1,))
-            if len(bits) > 4:
-                raise UnsupportedImageError(
-                    f"has {len(bits)} channels. Load it into an array yourself."
-                )
-            if 2 in image.tag_v2.get(SAMPLE_FORMAT, ()):
-                raise UnsupportedImageError("has signed pixels. Convert it to unsigned ones.")
-            return max(bits) > 8
         case "PPM":
             settings = image.tile[0][3]
-            return isinstance(settings, tuple) and settings[-1] > 255
+            return not is_grey and isinstance(settings, tuple) and settings[-1] > 255
         case "PNG":
-            return ";16" in image.tile[0][3]
+            return ";16" in image.tile[0][3] and (not is_grey or image.has_transparency_data)
     return image.format in DEEP_DECODERS  # pillow does not report their depth
-
-
-def _fit(pixels: np.ndarray, shape: tuple[int, int], resize: str, pillow: Any) -> np.ndarray:
-    sides, wanted = np.array(pixels.shape[:2]), np.array(shape)
-    if resize == "crop":
-        kept = (wanted * (sides / wanted).min()).round().clip(min=1).astype(int)
-        (top, left), (bottom, right) = (sides - kept) // 2, (sides - kept) // 2 + kept
-        pixels = pixels[top:bottom, left:right]
-    if resize != "pad":
-        return _resize(pixels, shape, pillow)
-    height, width = (sides * (wanted / sides).min()).round().clip(min=1).astype(int).tolist()
-    inner = _resize(pixels, (height, width), pillow)
-    top, left = (wanted - (height, width)) // 2
-    padded = np.full((*shape, inner.shape[2]), inner.mean(axis=(0, 1)).round(), inner.dtype)
-    padded[top : top + height, left : left + width] = inner
-    return padded
-
-
-def _resize(pixels: np.ndarray, shape: tuple[int, int], pillow: Any) -> np.ndarray:
-    if pixels.dtype == np.uint8:
-        return np.asarray(pillow.fromarray(pixels).resize(shape[::-1]))
-    channels = np.moveaxis(pixels, 2, 0).astype(np.float32)
-    resized = np.dstack([pillow.fromarray(channel).resize(shape[::-1]) for channel in channels])
-    return resized.round().clip(0, DEEP_WHITE).astype(np.uint16)
