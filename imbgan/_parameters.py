@@ -82,6 +82,7 @@ IMAGE_SHAPE = NONE | Rule(
 )
 CHANNEL_AXIS = one_of("auto", 1, 2, 3, -1, None)
 PRETRAINED = instance_of(str | PathLike, "a name on the Hugging Face hub, or a folder")
+REVISION = NONE | instance_of(str, "a branch, tag or commit")
 CALLABLE = Rule("a callable", callable)
 SAMPLING_STRATEGY = (
     one_of("auto", "minority", "not minority", "not majority", "all")
@@ -115,4 +116,6 @@ def resolve_device(device: Any) -> torch.device:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if torch.device(device).type == "cuda" and not torch.cuda.is_available():
         raise ValueError(f"device={device!r}, but torch finds no CUDA GPU. Use device='auto'.")
+    if (torch.device(device).index or 0) >= max(1, torch.cuda.device_count()):
+        raise ValueError(f"device={device!r}, but this machine has no such GPU. Use device='auto'.")
     return torch.device(device)

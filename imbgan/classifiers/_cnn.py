@@ -65,6 +65,8 @@ class CNNClassifier(TrainingNet):
     pretrained : str or path, default=None
         A network from the Hugging Face hub or a local folder, as for :class:`PretrainedFeatures`.
         A linear head is trained on its frozen features, which are computed once.
+    pretrained_revision : str, default=None
+        Its branch, tag or commit on the hub.
     pretrained_size : int, default=None
         The side that images are stretched to; by default, the network's own.
     fine_tune : bool, default=False
@@ -112,6 +114,7 @@ class CNNClassifier(TrainingNet):
 
     initialized_: bool
     module_: Any
+    pretrained_revision: str | None = None
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "architecture": rules.one_of(*ARCHITECTURES),
         "width": rules.COUNT,
@@ -127,6 +130,7 @@ class CNNClassifier(TrainingNet):
         "augmentation": rules.NOT_NEGATIVE | rules.BOOLEAN,
         "mirror": rules.BOOLEAN,
         "pretrained": rules.NONE | rules.PRETRAINED,
+        "pretrained_revision": rules.REVISION,
         "pretrained_size": rules.NONE | rules.COUNT,
         "fine_tune": rules.BOOLEAN,
         "scale_input": rules.BOOLEAN,
@@ -156,6 +160,7 @@ class CNNClassifier(TrainingNet):
         mixing: str | None = None,
         mixing_alpha: float = 1.0,
         pretrained: str | PathLike[str] | None = None,
+        pretrained_revision: str | None = None,
         pretrained_size: int | None = None,
         fine_tune: bool = False,
         scale_input: bool = True,
@@ -180,6 +185,7 @@ class CNNClassifier(TrainingNet):
         self.augmentation = augmentation
         self.mirror = mirror
         self.pretrained = pretrained
+        self.pretrained_revision = pretrained_revision
         self.pretrained_size = pretrained_size
         self.fine_tune = fine_tune
         self.scale_input = scale_input
@@ -206,6 +212,20 @@ class CNNClassifier(TrainingNet):
     @property
     def classes_(self) -> np.ndarray:
         return self.targets_.codec.classes
+
+    @property
+    def _network(self) -> Any:
+        """The module, without the wrapper that ``compile=True`` puts around it."""
+        return getattr(self.module_, "_orig_mod", self.module_)
+
+    def set_params(self, **params: Any) -> Self:
+        """skorch gives a new rate to every group of weights, the pretrained ones too."""
+        super().set_params(**params)
+        if self.initialized_ and params.keys() & {"lr", "optimizer__lr"}:
+            for group in self.optimizer_.param_groups:
+                if group.get("name") == "pretrained":
+                    group["lr"] = self.optimizer_.param_groups[0]["lr"] * FINE_TUNING_RATE
+        return self
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Train on images of any layout and dtype, and labels of any type.
@@ -242,7 +262,7 @@ class CNNClassifier(TrainingNet):
             dataset = ImageDataset(encoded := self._encode(images), targets, given)
             if is_new:
                 self.initialize()
-                if isinstance(self.module_, FeatureHead):
+                if isinstance(self._network, FeatureHead):
                     self.module_.standardize(encoded[:: max(1, len(dataset) // 4096)])
             self._go_to_device()
             self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(dataset))
@@ -284,8 +304,10 @@ class CNNClassifier(TrainingNet):
             and (is_sized or self.dropout != DROPOUT),
             "pretrained takes the place of module, architecture and width.": is_pretrained
             and (is_own or is_sized),
-            "fine_tune and pretrained_size need a pretrained network.": not is_pretrained
-            and (self.fine_tune or self.pretrained_size),
+            "fine_tune, pretrained_revision and pretrained_size need a pretrained network.": (
+                not is_pretrained
+                and (self.fine_tune or self.pretrained_revision or self.pretrained_size)
+            ),
             "Frozen features are computed once, so augmentation, mirror and mixing need "
             "fine_tune=True.": is_pretrained and not self.fine_tune and changes_images,
             "scale_input=False is for a module of your own.": not is_own and not self.scale_input,
@@ -325,6 +347,7 @@ class CNNClassifier(TrainingNet):
         if self.pretrained is not None and not self.fine_tune:
             self.features_ = PretrainedFeatures(
                 self.pretrained,
+                revision=self.pretrained_revision,
                 size=self.pretrained_size,
                 image_shape=self.image_shape,
                 channel_axis=axis,
@@ -380,7 +403,9 @@ class CNNClassifier(TrainingNet):
             )
         elif self.pretrained is not None:
             self.module_ = FineTuned(
-                Pretrained(self.pretrained, self.pretrained_size), n_outputs, dropout
+                Pretrained(self.pretrained, self.pretrained_size, self.pretrained_revision),
+                n_outputs,
+                dropout,
             )
         else:
             self.module_ = ARCHITECTURES[self.architecture](layout, n_outputs, self.width, dropout)
@@ -395,10 +420,11 @@ class CNNClassifier(TrainingNet):
 
     def get_params_for_optimizer(self, prefix: str, named_parameters: Any) -> tuple[Any, Any]:
         (groups,), options = super().get_params_for_optimizer(prefix, named_parameters)
-        if isinstance(self.module_, FineTuned) and "param_groups" not in self.get_params_for(
+        if isinstance(self._network, FineTuned) and "param_groups" not in self.get_params_for(
             prefix
         ):
             trunk = {
+                "name": "pretrained",
                 "params": list(self.module_.trunk.parameters()),
                 "lr": options["lr"] * FINE_TUNING_RATE,
             }
@@ -413,6 +439,12 @@ class CNNClassifier(TrainingNet):
 
     def _go_to_device(self) -> None:
         super()._go_to_device()
+        if isinstance(self._network, FineTuned) and self.optimizer_ is not None:
+            # A pretrained network is built anew from a pickle, so its optimiser has stale weights.
+            held = {id(w) for group in self.optimizer_.param_groups for w in group["params"]}
+            if id(next(self._network.trunk.parameters())) not in held:
+                state = self.optimizer_.state_dict()
+                self._initialize_optimizer().optimizer_.load_state_dict(state)
         if self.random_.device.type != torch.device(self.device).type:
             self.random_ = RandomSource(rules.resolve_seed(self.rng_), self.device)
         for layer in self.module_.modules():

@@ -30,14 +30,16 @@ def fit_natural_codec(rows: Any, image_shape: Any, channel_axis: Any) -> ImageCo
 class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Turn images into a table of a frozen network's features, for any sampler or classifier.
 
-    Images are stretched to the network's size and normalised as it expects. They may be grey or
-    RGB, of any dtype. It needs the ``pretrained`` extra, and its pickle holds the network.
+    Images are stretched to the network's size, and prepared as its own processor would. They may be
+    grey or RGB, of any dtype. It needs the ``pretrained`` extra, and its pickle holds the network.
 
     Parameters
     ----------
     pretrained : str or path
         A name on the Hugging Face hub, such as ``"facebook/dinov2-small"``, which is downloaded in
-        the first ``fit``; or a local folder.
+        the first ``fit``; or a local folder. Repositories of timm's need timm.
+    revision : str, default=None
+        A branch, tag or commit on the hub. A commit keeps the features from ever changing.
     size : int, default=None
         The side that images are stretched to; by default, the network's own. Half the side is about
         four times as fast, and less accurate.
@@ -51,8 +53,10 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         ``"auto"`` shows a progress bar once the work is slow, in a terminal or notebook only.
     """
 
+    revision: str | None = None
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "pretrained": rules.PRETRAINED,
+        "revision": rules.REVISION,
         "size": rules.NONE | rules.COUNT,
         "image_shape": rules.IMAGE_SHAPE,
         "channel_axis": rules.CHANNEL_AXIS,
@@ -65,6 +69,7 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self,
         pretrained: str | PathLike[str],
         *,
+        revision: str | None = None,
         size: int | None = None,
         image_shape: tuple[int, ...] | None = None,
         channel_axis: int | str | None = "auto",
@@ -73,6 +78,7 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         verbose: bool | str = "auto",
     ) -> None:
         self.pretrained = pretrained
+        self.revision = revision
         self.size = size
         self.image_shape = image_shape
         self.channel_axis = channel_axis
@@ -87,7 +93,7 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         rows = ImageStream(X).sample() if is_dataset(X) else read_rows(X)[0]
         with unchanged_on_failure(self), private_torch(None):
             self.codec_ = fit_natural_codec(rows, self.image_shape, self.channel_axis)
-            self.network_ = Pretrained(self.pretrained, self.size)
+            self.network_ = Pretrained(self.pretrained, self.size, self.revision)
             self.n_features_in_ = math.prod(rows.shape[1:])
             with torch.no_grad():
                 self._n_features_out = self.network_(self.codec_.encode(rows[:1])[:]).shape[1]

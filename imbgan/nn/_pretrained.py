@@ -3,16 +3,14 @@
 import inspect
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .._optional import require
-from .._progress import is_watched
+from ._hub import Packed, load_network, load_preparation
 
 
 class Pretrained(nn.Module):
@@ -22,43 +20,71 @@ class Pretrained(nn.Module):
     draw from torch's global generator.
     """
 
-    def __init__(self, name: str | os.PathLike[str], size: int | None = None) -> None:
+    order: tuple[int, ...] = (0, 1, 2)  # of the colours, as the network takes them
+    size: Any
+
+    def __init__(
+        self, name: str | os.PathLike[str], size: int | None = None, revision: str | None = None
+    ) -> None:
         super().__init__()
-        transformers = require("transformers", "A pretrained network")
         name = os.path.expanduser(name)
         try:
-            with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
-                whole = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
-                reader = require("transformers.image_processing_base", "A pretrained network")
-                settings = reader.ImageProcessingMixin.get_image_processor_dict(name)[0]
-        except (OSError, ValueError) as error:
+            network, missing = load_network(name, revision)
+            preparation = load_preparation(name, revision)
+        except (OSError, ValueError, RuntimeError) as error:
             raise ValueError(
                 f"Cannot load the pretrained image network {name!r}. Give a name on the Hugging "
                 f"Face hub, or a folder with its weights and preprocessor_config.json. {error}"
             ) from error
-        self.network = getattr(whole, "vision_model", whole).requires_grad_(False).eval()
-        self.size = size or _own_size(settings)
-        is_normalised = settings.get("do_normalize", True)
-        mean, spread = (settings["image_mean"], settings["image_std"]) if is_normalised else (0, 1)
-        self.mean = nn.Buffer(
-            torch.tensor(mean, dtype=torch.float32).view(-1, 1, 1), persistent=False
+        self.network = network.requires_grad_(False).eval()
+        self.size, self.order = size or preparation.size, preparation.order
+        self.mean, self.spread = (
+            nn.Buffer(torch.tensor(values, dtype=torch.float32).view(-1, 1, 1), persistent=False)
+            for values in (preparation.mean, preparation.spread)
         )
-        self.spread = nn.Buffer(
-            torch.tensor(spread, dtype=torch.float32).view(-1, 1, 1), persistent=False
-        )
-        takes = inspect.signature(self.network.forward).parameters
+        if hasattr(network.config, "mask_ratio"):  # a masked autoencoder would hide most patches
+            network.config.mask_ratio = 0.0
+        takes = inspect.signature(self._tower.forward).parameters
         self.options = {name: True for name in ["interpolate_pos_encoding"] if name in takes}
+        self._refuse_missing(name, missing)
+
+    @property
+    def _tower(self) -> Any:
+        return getattr(self.network, "vision_model", self.network)
+
+    @torch.no_grad()
+    def _refuse_missing(self, name: str, missing: list[str]) -> None:
+        """A checkpoint may lack weights that no feature passes through, such as a pooler's."""
+        weights = self.network.state_dict()
+        lacking = [weights[key] for key in missing if weights[key].is_floating_point()]
+        for weight in lacking:
+            weight.fill_(math.nan)
+        if lacking and self(torch.zeros(1, 3, 8, 8, dtype=torch.float32)).isnan().any():
+            raise ValueError(
+                f"The files of {name!r} lack {len(missing)} of the network's weights, such as "
+                f"{missing[0]!r}. Were they saved under other names, as with 'module.' in front?"
+            )
+        for weight in lacking:
+            weight.zero_()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_modules": {"network": Packed(self.network)}}
 
     def train(self, mode: bool = True) -> "Pretrained":
         return super().train(False)
 
     def run(self, images: Tensor, enlarging: str = "bicubic", **options: Any) -> Any:
         # Stretching loses nothing, where the usual centre crop could cut off a defect.
-        is_larger = max(images.shape[2:]) > self.size
+        size = np.broadcast_to(self.size, 2).tolist()
+        is_larger = images.shape[2] > size[0] or images.shape[3] > size[1]
         mode = "bilinear" if is_larger else enlarging
-        resized = F.interpolate(images, (self.size, self.size), mode=mode, antialias=is_larger)
-        pixels = ((resized.expand(-1, 3, -1, -1) + 1) / 2 - self.mean) / self.spread
-        return self.network(pixel_values=pixels, **self.options, **options)
+        resized = F.interpolate(images, size, mode=mode, antialias=is_larger).expand(-1, 3, -1, -1)
+        colours = torch.stack([resized[:, channel] for channel in self.order], 1)
+        pixels = ((colours + 1) / 2 - self.mean) / self.spread
+        if hasattr(config := self.network.config, "mask_ratio"):  # or it shuffles the patches
+            n_patches = math.prod(side // config.patch_size for side in size)
+            options["noise"] = torch.arange(n_patches).to(pixels).expand(len(pixels), -1)
+        return self._tower(pixel_values=pixels, **self.options, **options)
 
     def forward(self, images: Tensor) -> Tensor:
         """The model's own pooler is not used, since a classifier's checkpoint may lack it."""
@@ -86,24 +112,3 @@ def _as_map(state: Tensor) -> Tensor:
         return state
     side = math.isqrt(state.shape[1])  # any tokens before the patches are left out
     return state[:, -(side**2) :].transpose(1, 2).unflatten(2, (side, side))
-
-
-def _own_size(settings: dict[str, Any]) -> int:
-    size = settings.get("crop_size") if settings.get("do_center_crop") else None
-    size = size or settings.get("size", 224)
-    return int(min(size.values()) if isinstance(size, dict) else size)
-
-
-@contextmanager
-def _quiet(logging: Any) -> Iterator[None]:
-    """transformers reports each weight of a checkpoint's own classifier as unused."""
-    level, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if not is_watched():
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if had_bars:
-            logging.enable_progress_bar()
