@@ -34,7 +34,7 @@ N_SHOWN = 6
 
 
 def show_classes(sampler: GANSampler, X: np.ndarray, y: np.ndarray) -> tuple[tuple, list]:
-    """Show the generator's own images. ``sample`` may put real ones in the place of wrong ones."""
+    """Show the generator's own images. ``sample`` would refuse the wrong ones."""
     recorder = SampleRecorder(every=sys.maxsize, n_rows=N_SHOWN)
     resampled = sampler.set_params(callbacks=[recorder]).fit_resample(X, y)
     images, labels = recorder.samples_[max(recorder.samples_)]

@@ -1,5 +1,6 @@
 """Shield a fit from the caller's torch settings, and put them back afterwards."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,11 +10,24 @@ import torch
 _lock = threading.Lock()
 _callers_threads: list[int] = []
 _callers_cudnn: list[tuple[bool, bool]] = []
+_is_forked = False
+
+
+def _after_fork() -> None:
+    """OpenMP's threads do not survive a fork, and a child that asks for them waits for ever."""
+    global _lock, _is_forked
+    _lock, _is_forked = threading.Lock(), True
+    _callers_threads.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @contextmanager
 def private_torch(n_threads: int | None) -> Iterator[None]:
     """Make results repeat, and undo a caller's ``no_grad``, ``inference_mode`` or ``autocast``."""
+    n_threads = 1 if _is_forked else n_threads
     with (
         _thread_count(int(n_threads)) if n_threads else nullcontext(),
         _repeatable_cudnn(),

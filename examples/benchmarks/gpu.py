@@ -129,6 +129,15 @@ def score_lines(data: tuple[np.ndarray, ...], args: argparse.Namespace) -> Itera
         scores = [balanced_accuracy_score(y_test, each.predict(X_test)) for each in networks]
         return f"{np.mean(scores):.3f}".removeprefix("0")
 
+    def judge_samples(sampler: Any) -> list[str]:
+        try:
+            new = sampler.sample(dict.fromkeys(rare.tolist(), 400 // len(rare)))
+        except ValueError as error:  # the class check refuses a generator's swapped classes
+            return ["", str(error).partition(":")[0]]
+        report = quality_report(X[kept], y[kept], *new).values()
+        flags = sorted({flag for row in report for flag in row["flags"]})
+        return [f"{judge.score(*new):.2f}".removeprefix("0"), ", ".join(flags)]
+
     judge = fit_resnet((X, y), logit_adjustment=1, device=args.device, random_state=0)
     yield "| | Right class | Flags | Small CNN | ResNet |\n|---|---|---|---|---|"
     for name, sampler in build_samplers(args).items():
@@ -136,10 +145,7 @@ def score_lines(data: tuple[np.ndarray, ...], args: argparse.Namespace) -> Itera
         if sampler is not None:
             rows = sampler.fit_resample(*rows)
         if hasattr(sampler, "sample"):
-            new = sampler.sample(dict.fromkeys(rare.tolist(), 400 // len(rare)))
-            report = quality_report(X[kept], y[kept], *new).values()
-            flags = sorted({flag for row in report for flag in row["flags"]})
-            cells = [f"{judge.score(*new):.2f}".removeprefix("0"), ", ".join(flags)]
+            cells = judge_samples(sampler)
         settings = {"logit_adjustment": name == ADJUSTED, "device": args.device}
         small = [CNNClassifier(random_state=seed, **settings).fit(*rows) for seed in range(N_SEEDS)]
         cells += [accuracy(*small), accuracy(fit_resnet(rows, random_state=0, **settings))]

@@ -13,11 +13,14 @@ from ._encoded import Encoded
 
 
 def thin_classes(labels: np.ndarray, n_classes: int, limit: int) -> list[np.ndarray]:
-    """Return the positions of each class's rows, evenly thinned to at most ``limit``."""
+    """Return the positions of each class's rows, thinned to at most ``limit``."""
     ends = np.bincount(labels, minlength=n_classes).cumsum()
     members = np.split(np.argsort(labels, kind="stable"), ends[:n_classes])[:n_classes]
+    # Every nth row of a table with a cycle, such as a week, would miss whole parts of it.
+    rng = np.random.default_rng(0)
     return [
-        rows[np.arange(n := min(len(rows), limit)) * len(rows) // max(n, 1)] for rows in members
+        rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
+        for rows in members
     ]
 
 

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._cells import Cells
-
 # Values within about this many typical deviations of the median keep their spacing.
 LINEAR_RANGE = 3.0
 SPIKE_SHARE = 0.3
@@ -24,9 +22,9 @@ class NumberColumn:
     width = 1
 
     @classmethod
-    def fit(cls, cells: Cells) -> "NumberColumn":
-        present = cells.indices[cells.indices >= 0]
-        grid = offsets(cells.keys) if cells.is_numeric else np.arange(2.0)
+    def fit(cls, keys: np.ndarray, indices: np.ndarray) -> "NumberColumn":
+        present = indices[indices >= 0]
+        grid = offsets(keys if keys[-1] > keys[0] else np.arange(len(keys)))
         grid = grid - np.median(grid[present])
         deviations = np.abs(grid[present])
         grid = np.arcsinh(grid / (LINEAR_RANGE * np.median(deviations[deviations > 0])))

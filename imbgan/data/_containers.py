@@ -56,8 +56,14 @@ class Container:
 
 
 def usable_device(name: str) -> str:
-    """Rows of a sampler fitted on CUDA tensors stay on the CPU of a machine with no GPU."""
-    return "cpu" if name.startswith("cuda") and not torch.cuda.is_available() else name
+    """What was fitted on a device that this machine lacks goes to its first GPU, or its CPU."""
+    kind, _, index = name.partition(":")
+    if kind in ("auto", "cpu"):
+        return name
+    backend: Any = getattr(torch, kind, None)
+    if backend is None or not backend.is_available():
+        return "cpu"
+    return name if int(index or 0) < max(1, backend.device_count()) else kind
 
 
 def is_pandas(rows: Rows) -> bool:
@@ -252,7 +258,8 @@ def cast(values: Rows, column: Rows) -> Rows:
     if is_polars(values):
         values = np.array(values.to_list(), dtype=object)
     if is_pandas(column):
-        return type(column)(values, name=column.name).astype(column.dtype)
+        as_given = object if column.dtype == object else None  # or pandas would look for dates
+        return type(column)(values, name=column.name, dtype=as_given).astype(column.dtype)
     return np.asarray(values).astype(column.dtype)
 
 

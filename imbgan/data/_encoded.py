@@ -44,6 +44,7 @@ class ImageLayout:
     channels: int
     height: int
     width: int
+    discrete: tuple[int, ...] = ()  # channels of a few levels, among others of many
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,7 +54,7 @@ class ImageLayout:
         """Return the layout of copies that are shrunk to fit this side."""
         longest = max(side, self.height, self.width)
         height, width = (-(-own * side // longest) for own in (self.height, self.width))
-        return ImageLayout(self.channels, height, width)
+        return ImageLayout(self.channels, height, width, self.discrete)
 
     @property
     def cell_sizes(self) -> np.ndarray:

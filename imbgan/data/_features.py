@@ -37,6 +37,10 @@ class Features:
         chunks = torch.tensor(self._starts[which_set] + positions).split(CHUNK_ROWS)
         return torch.cat([self._describe(chunk) for chunk in chunks]).numpy()
 
+    def cells(self, which_set: int, positions: np.ndarray) -> np.ndarray:
+        assert self.table is not None
+        return self.table.matrix[self._starts[which_set] + positions]
+
     def _describe(self, chunk: torch.Tensor) -> torch.Tensor:
         rows, observed = self._encoded[chunk], self._encoded.observed
         if observed is None:

@@ -1,4 +1,4 @@
-"""Identifiers and free text: columns whose values no fitted estimator may keep."""
+"""Identifiers and free text, and what is written in the place of a column that is not kept."""
 
 import re
 from dataclasses import dataclass
@@ -14,11 +14,8 @@ MIN_DISTINCT = 6  # in a column where no value repeats
 ID_NAME = re.compile(r"(?i:(?:^|[^a-z])(?:g?uu?)?id)$|[a-z](?:Id|ID)$|^(?i:id)[_ ]")
 
 
-def is_identifier(cells: Cells, name: Any, is_declared: bool) -> bool:
-    """Numbers and dates are amounts, unless they are declared as codes, or whole and named "id"."""
-    is_named = bool(ID_NAME.search(str(name).strip()))
-    if cells.is_numeric and not is_declared and not (is_named and _is_whole(cells)):
-        return False
+def is_mostly_distinct(cells: Cells) -> bool:
+    """This decides only how ``fit_resample`` fills a column, and not what is kept of it."""
     counts = np.bincount(cells.indices[cells.indices >= 0], minlength=1)
     if counts.max() == 1:
         return len(counts) >= MIN_DISTINCT
@@ -26,9 +23,11 @@ def is_identifier(cells: Cells, name: Any, is_declared: bool) -> bool:
     return len(counts) > max(MIN_VALUES, (counts.sum() - counts.max()) / 2 + 1)
 
 
-def _is_whole(cells: Cells) -> bool:
+def is_named_id(cells: Cells, name: Any) -> bool:
+    """A curve through serial numbers would land on real ones, so those get made-up values."""
     is_date = cells.text_format and cells.text_format.is_date
-    return not is_date and cells.keys.dtype.kind in "iuf" and not (cells.keys % 1).any()
+    is_number = not is_date and cells.keys.dtype.kind in "iuf"
+    return is_number and bool(ID_NAME.search(str(name).strip())) and not (cells.keys % 1).any()
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,18 @@ class Identifier:
 
     first_new: int = -1  # integers count on from here
     direction: int = -1
+    repeats: bool = False  # if so, the column may have been meant as a category
 
     @classmethod
     def fit(cls, cells: Cells) -> "Identifier":
+        repeats = bool(len(cells.keys)) and not is_mostly_distinct(cells)
         if not _is_plain_integer(cells.values):
-            return cls()
+            return cls(repeats=repeats)
         limits, least, most = np.iinfo(cells.keys.dtype), int(cells.keys[0]), int(cells.keys[-1])
         if least >= 0 > limits.min:
-            return cls()
+            return cls(repeats=repeats)
         has_room_above = limits.max - most >= least - limits.min
-        return cls(limits.max, -1) if has_room_above else cls(limits.min, 1)
+        return cls(limits.max, -1, repeats) if has_room_above else cls(limits.min, 1, repeats)
 
     def made_up(self, empty: Rows, places: np.ndarray) -> Rows:
         """Return a column like ``empty``, for the new rows at these places."""

@@ -14,6 +14,7 @@ from torch import Tensor
 from ._channels import find_channel_axis
 from ._containers import Rows, is_frame, like, take
 from ._encoded import Encoded, ImageLayout, SignalLayout
+from ._marks import Mark, find_marks, reading_ends, split_marks
 from ._pillow import is_pillow
 from ._pixel_scale import PixelScale, find_ordinary_range, sample_images
 
@@ -33,6 +34,8 @@ class ImageCodec:
     is_whole: bool
     scale: PixelScale
     is_signal: bool
+    channel_levels: tuple[tuple[int, np.ndarray], ...] = ()  # where only some channels have few
+    marks: tuple[Mark, ...] = ()
     min_chunk_rows = 1
 
     @classmethod
@@ -62,6 +65,19 @@ class ImageCodec:
             is_signal,
         )
 
+    def with_discrete_values(self, rows: Rows) -> "ImageCodec":
+        """For generated images: keep on/off channels on or off, and no-data marks whole."""
+        if len(self.levels):
+            return self
+        images, ends = self.view(rows), np.stack([self.low, self.high])
+        own = (_find_levels(images[:, c : c + 1], ends[:, c]) for c in range(images.shape[1]))
+        levels = tuple((c, found) for c, found in enumerate(own) if len(found) <= MAX_LEVELS)
+        if marks := find_marks(images, *ends):
+            ends = reading_ends(images, marks)
+        scale = self.scale.with_ordinary_range(ends.min(), ends.max()) if marks else self.scale
+        changes = {"low": ends[0], "high": ends[1], "scale": scale, "marks": marks}
+        return dataclasses.replace(self, channel_levels=levels, **changes)
+
     def without_extremes(self, rows: Rows, labels: np.ndarray | None = None) -> "ImageCodec":
         """Scale by the ordinary pixels, which one no-data mark would otherwise flatten.
 
@@ -82,7 +98,10 @@ class ImageCodec:
     @property
     def layout(self) -> ImageLayout:
         kind = SignalLayout if self.is_signal else ImageLayout
-        return kind(*self.view(np.empty((0, *self.image_shape))).shape[1:])
+        channels, height, width = self.view(np.empty((0, *self.image_shape))).shape[1:]
+        masks = range(channels, channels + len(self.marks))
+        discrete = (*(channel for channel, _ in self.channel_levels), *masks)
+        return kind(masks.stop, height, width, discrete)
 
     def view(self, rows: Rows) -> np.ndarray:
         """Return the pixels as (n, channels, height, width), in their own dtype."""
@@ -102,16 +121,20 @@ class ImageCodec:
         ends, (bottom, top) = _channel_ends(images), self.scale.allowed
         reach = np.abs((ends[..., None, None] - middle) * scale).max()
         is_tame = bottom <= ends.min() and ends.max() <= top and reach <= LINEAR_UP_TO
-        if images.dtype in (np.uint8, bool) and is_tame:
+        if images.dtype in (np.uint8, bool) and is_tame and not self.marks:
             stored = _share_bytes(images)
             return Encoded(
                 stored, torch.tensor(scale).float(), torch.tensor(-middle * scale).float()
             )
-        floats = np.empty(images.shape, dtype=np.float32)
-        step = max(1, CHUNK_VALUES // math.prod(self.image_shape))
+        floats = np.empty((len(images), *self.layout.shape), dtype=np.float32)
+        step, n_channels = max(1, CHUNK_VALUES // math.prod(self.image_shape)), images.shape[1]
         for start in range(0, len(images), step):
-            chunk = images[start : start + step].astype(float).clip(bottom, top)
-            floats[start : start + step] = _draw_in((chunk - middle) * scale)
+            chunk, out = images[start : start + step], floats[start : start + step]
+            if self.marks:
+                chunk, masks = split_marks(chunk, self.marks)
+                out[:, n_channels:] = 2.0 * masks - 1
+            scaled = _draw_in((chunk.astype(float).clip(bottom, top) - middle) * scale)
+            out[:, :n_channels] = _fill_with_mean(scaled) if self.marks else scaled
         return Encoded.from_floats(torch.from_numpy(floats))
 
     def encode_unscaled(self, rows: Rows) -> Encoded:
@@ -164,22 +187,28 @@ class ImageCodec:
     def draft(self, generated: Tensor) -> np.ndarray:
         """Return valid pixels, channels first."""
         middle, radius = self._middle_and_radius()
-        images = generated.cpu().numpy() * radius + middle
+        floats, masks = np.split(generated.cpu().numpy(), [len(self.low)], axis=1)
+        images = floats * radius + middle
         if len(self.levels):
-            images = self.levels[np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, images)]
+            images = _nearest(self.levels, images)
         elif self.is_whole:
             images = images.round()
-        return images.clip(self.low[:, None, None], self.high[:, None, None])
+        images = images.clip(self.low[:, None, None], self.high[:, None, None])
+        for channel, levels in self.channel_levels:
+            images[:, channel] = _nearest(levels, images[:, channel])
+        for (value, channels), mask in zip(self.marks, masks.swapaxes(0, 1), strict=True):
+            images[:, channels] = np.where(mask[:, None] > 0, value, images[:, channels])
+        return images
 
     def write(self, drafts: np.ndarray, *_: object) -> Rows:
         images = drafts.transpose(0, 2, 3, 1) if self.channels_last else drafts
         return like(self.template, images.reshape(len(images), *self.template.shape[1:]))
 
+    def blur(self, generated: Tensor, *_: object) -> Tensor:
+        return generated
+
     def identify(self, *_: object) -> dict[int, Rows]:
         return {}
-
-    def anonymous(self, rows: Rows) -> Rows:
-        return rows
 
     def decode(self, generated: Tensor) -> Rows:
         return self.write(self.draft(generated))
@@ -214,6 +243,16 @@ def _find_levels(images: np.ndarray, ends: np.ndarray) -> np.ndarray:
         chunk = images[start : start + step]
         levels = np.union1d(levels, chunk[~np.isin(chunk, levels.astype(chunk.dtype))])
     return levels
+
+
+def _nearest(levels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, pixels)]
+
+
+def _fill_with_mean(images: np.ndarray) -> np.ndarray:
+    is_read = ~np.isnan(images)
+    totals = images.sum(axis=(2, 3), where=is_read, keepdims=True)
+    return np.where(is_read, images, totals / is_read.sum(axis=(2, 3), keepdims=True).clip(min=1))
 
 
 def _draw_in(scaled: np.ndarray) -> np.ndarray:

@@ -1,14 +1,14 @@
 """Rows that a fitted codec has not seen: read them for the networks, and write results back."""
 
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from ._cells import Cells, hashable, parse_text, read_cells
-from ._columns import NumberColumn, offsets
+from ._columns import CategoryColumn, NumberColumn
 from ._containers import (
     Rows,
     cast,
@@ -20,11 +20,15 @@ from ._containers import (
     split_columns,
     take,
 )
+from ._curves import CurveColumn
 from ._encoded import Encoded
+from ._forms import Form
 from ._guesses import Guesses
 from ._images import ImageCodec
+from ._scale import Scale
 from ._table import read_column
 from ._table_codec import TableCodec
+from ._text_formats import AmountText
 
 
 def read_new_rows(codec: ImageCodec | TableCodec, rows: Rows) -> "NewImages | NewTable":
@@ -37,15 +41,38 @@ class NewImages:
         self.encoded = codec.encode(rows)
         self.codec = codec.writing_like(rows)
 
-    def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
-        return self.codec.decode(generated)
+    def complete(self, places: np.ndarray, drafts: np.ndarray) -> np.ndarray:
+        return drafts
+
+    def fits(self, places: np.ndarray, drafts: np.ndarray) -> bool:
+        return True
+
+    def varied(self, places: np.ndarray, drafts: np.ndarray, amounts: Any) -> Rows:
+        return self.codec.write(drafts)
 
 
 @dataclass(frozen=True)
-class NewColumn:
-    seen: Cells  # the column's values in fit
-    is_gap: np.ndarray
-    is_known: np.ndarray  # False at gaps, and at categories that the fit never saw
+class Amounts:
+    """How a column of amounts lies among the networks' floats, with a curve or without."""
+
+    scale: Scale
+    floats: np.ndarray
+    knots: np.ndarray  # the amount at each of those
+    form: Form
+
+    @classmethod
+    def of(cls, codec: TableCodec, j: int) -> "Amounts | None":
+        learned = codec.learned.get(j)
+        if isinstance(learned, CurveColumn):
+            return cls(learned.scale, *learned.knots, codec.forms[j])
+        if not isinstance(learned, NumberColumn):
+            return None
+        seen = read_cells(codec.values[j])
+        if j not in codec.forms and not (seen := parse_text(seen)).is_numeric:
+            return None
+        form = codec.forms.get(j) or Form.fit(seen)
+        knots = _read_amounts(seen, form, [], j)[: len(learned.grid)]
+        return cls(Scale.of(knots), learned.grid, knots, form)
 
 
 class NewTable:
@@ -55,82 +82,118 @@ class NewTable:
         _check_columns(rows, codec.template)
         self.codec, self.rows = codec, rows
         self.places = {j: place for place, j in enumerate(codec.learned)}
+        self.amounts = {j: found for j in codec.learned if (found := Amounts.of(codec, j))}
+        self.is_gap = np.zeros(rows.shape, dtype=bool, order="F")
+        # As in a draft; -1 at gaps, and at categories that the fit did not keep.
+        self.positions = np.full(rows.shape, -1.0, order="F")
         cells = np.zeros((len(rows), len(codec.layout.cell_sizes)), dtype=np.float32)
-        self.columns = [
-            self._read(j, column, name, cells)
-            for j, (name, column) in enumerate(
-                zip(column_names(rows), split_columns(rows), strict=True)
-            )
-        ]
+        for j, name in enumerate(column_names(rows)):
+            self._read(j, name, cells)
         observed = np.ones(cells.shape, dtype=bool)
-        for j, place in self.places.items():
-            observed[:, place] = self.columns[j].is_known
+        observed[:, : len(self.places)] = self.positions[:, list(self.places)] >= 0
         cells[:, codec.layout.n_numbers :][~observed[:, codec.layout.n_numbers :]] = -1
         self.encoded = Encoded.from_cells(cells, observed, codec.layout)
 
-    def varied(self, positions: np.ndarray, generated: Tensor) -> Rows:
-        """Return the rows at ``positions``, with generated values in their known cells."""
-        columns, floats = split_columns(take(self.rows, positions)), generated.cpu().numpy()
-        for j, span in self.codec.spans().items():
-            known = np.flatnonzero(self.columns[j].is_known[positions])
-            nearest = take(self.codec.values[j], self.codec.learned[j].decode(floats[known, span]))
-            columns[j] = replace_cells(columns[j], known, nearest)
+    @functools.cached_property
+    def columns(self) -> list[Rows]:
+        return split_columns(self.rows)
+
+    def complete(self, places: np.ndarray, drafts: np.ndarray) -> np.ndarray:
+        """Give drafts the gaps of their rows, and the cells that no network makes."""
+        own = self.positions[places]
+        is_made = np.isin(np.arange(own.shape[1]), list(self.places)) & (own >= 0)
+        return np.where(is_made, drafts, own)
+
+    def fits(self, places: np.ndarray, drafts: np.ndarray) -> np.ndarray:
+        """Mark the drafts in which no repair has changed a cell that ``varied`` does not write."""
+        return (
+            (self.complete(places, drafts) == drafts)
+            & ((drafts < 0) == (self.positions[places] < 0))
+        ).all(axis=1)
+
+    def coarse(self, rng: np.random.Generator) -> Rows:
+        """Return the rows as a fitted estimator may keep them: anywhere within their levels."""
+        spread = self.positions // 1 + rng.random(self.positions.shape) * (self.positions >= 0)
+        for j, alias in self.codec.aliases.items():
+            spread[(self.positions[:, j] < 0) & ~self.is_gap[:, j], j] = np.bincount(
+                alias[:-1]
+            ).argmax()
+        return self.codec.write(spread, {}, self.codec.identify(np.zeros(len(spread)), None, rng))
+
+    def varied(
+        self, places: np.ndarray, drafts: np.ndarray, amounts: dict[int, np.ndarray]
+    ) -> Rows:
+        """Return the rows at ``places``, with the drafts' values in their known cells."""
+        columns = split_columns(take(self.rows, places))
+        for j in self.places:
+            known = np.flatnonzero((self.positions[places, j] >= 0) & (drafts[:, j] >= 0))
+            worked_out = amounts[j][known] if j in amounts else None
+            values = self.codec.write_column(j, drafts[known, j], worked_out)
+            columns[j] = replace_cells(columns[j], known, values)
         return join_columns(columns, self.rows)
 
     def filled(self, guesses: Guesses, categorical: Collection[int]) -> Rows:
-        """Return the rows with their gaps filled. Identifiers and free text keep theirs."""
+        """Return the rows with their gaps filled. Withheld columns keep theirs."""
         columns = split_columns(take(self.rows, np.arange(len(self.rows))))
-        for j, column in enumerate(self.columns):
-            gaps, keys = np.flatnonzero(column.is_gap), column.seen.keys
-            holds_floats = j not in categorical and _holds_floats(columns[j], self.codec.values[j])
+        for j, seen in enumerate(self.codec.values):
+            gaps, n_seen = np.flatnonzero(self.is_gap[:, j]), len(read_cells(seen).keys)
+            holds_floats = j not in categorical and self._holds_floats(j)
             if j in self.places:
                 values = self._expected(j, gaps, guesses, holds_floats)
-            elif len(keys) == 1:
-                values = take(self.codec.values[j], np.zeros_like(gaps))
-            elif not len(keys) and holds_floats and j not in self.codec.identifiers:
+            elif n_seen == 1:
+                values = take(seen, np.zeros_like(gaps))
+            elif not n_seen and holds_floats and j not in self.codec.identifiers:
                 values = np.zeros(len(gaps))
             else:
                 continue
             # A frame's column of nothing but gaps has no dtype worth keeping.
-            is_new = (
-                is_frame(self.rows) and column.is_gap.all() and type(values) is type(columns[j])
-            )
+            is_new = is_frame(self.rows) and len(gaps) == len(self.rows)
+            is_new &= type(values) is type(columns[j])
             columns[j] = values if is_new else replace_cells(columns[j], gaps, values)
         return join_columns(columns, self.rows)
 
-    def _expected(self, j: int, gaps: np.ndarray, guesses: Guesses, as_floats: bool) -> Rows:
-        learned, seen, place = self.codec.learned[j], self.columns[j].seen, self.places[j]
-        if not isinstance(learned, NumberColumn):
-            return take(self.codec.values[j], guesses.centres[gaps, place].astype(int))
-        if as_floats and _is_amount(seen):
-            return guesses.mean(gaps, place, learned.grid, seen.keys.astype(float))
-        centres = guesses.centres[gaps, place]
-        if seen.is_numeric:
-            amounts = offsets(seen.keys)
-            centres = np.interp(
-                guesses.mean(gaps, place, learned.grid, amounts), amounts, learned.grid
+    def _holds_floats(self, j: int) -> bool:
+        """A column of objects, as in a list of mixed rows, is judged by its values in fit."""
+        if has_dtype(self.columns[j], "object") and j in self.amounts:
+            form = self.amounts[j].form
+            return isinstance(form.zero, float) or (
+                form == Form() and has_dtype(self.codec.values[j], "float", "double")
             )
-        return take(self.codec.values[j], learned.decode(centres[:, None]))
+        return has_dtype(self.columns[j], "float", "double")
 
-    def _read(self, j: int, column: Rows, name: Any, floats: np.ndarray) -> NewColumn:
-        learned, seen = self.codec.learned.get(j), read_cells(self.codec.values[j])
+    def _expected(self, j: int, gaps: np.ndarray, guesses: Guesses, as_floats: bool) -> Rows:
+        learned, place = self.codec.learned[j], self.places[j]
+        if not (amounts := self.amounts.get(j)):
+            cells = guesses.centres[gaps, place]
+            is_index = isinstance(learned, CategoryColumn)
+            return self.codec.write_column(j, cells if is_index else learned.decode(cells[:, None]))
+        means = guesses.mean(gaps, place, amounts.floats, amounts.knots)
+        text = amounts.form.text
+        if as_floats and not _is_time(self.codec.values[j]) and not (text and text.is_date):
+            return means + amounts.form.origin
+        return self.codec.write_column(j, amounts.scale.nearest(means))
+
+    def _read(self, j: int, name: Any, floats: np.ndarray) -> None:
+        column, seen, learned = self.columns[j], self.codec.values[j], self.codec.learned.get(j)
         cells = read_column(column, name, is_declared=True)
-        is_gap = cells.indices < 0
-        if learned is None or is_gap.all():
-            is_parsed = isinstance(learned, NumberColumn)
-            return NewColumn(parse_text(seen) if is_parsed else seen, is_gap, np.zeros_like(is_gap))
-        if _is_time(seen.values) or _is_time(column):
+        self.is_gap[:, j] = cells.indices < 0
+        if self.is_gap[:, j].all() or j in self.codec.identifiers:
+            return
+        if learned is not None and (_is_time(seen) or _is_time(column)):
             cells = _read_times(column, seen, name)
-        if isinstance(learned, NumberColumn) and (seen.is_numeric or len(learned.grid) > 2):
-            seen = parse_text(seen)
-            numbers, known = _as_numbers(cells, seen, name)
-            is_gap |= np.isnan(numbers)[cells.indices]
-            placed = np.interp(numbers, known, learned.grid)
-            floats[~is_gap, self.places[j]] = placed[cells.indices[~is_gap]]
-            return NewColumn(seen, is_gap, ~is_gap)
-        indices = _find_categories(cells, seen)
-        floats[indices >= 0, self.places[j]] = learned.encode(indices[indices >= 0])
-        return NewColumn(seen, is_gap, indices >= 0)
+        if amounts := self.amounts.get(j):
+            numbers = _read_amounts(cells, amounts.form, list(seen)[-1:], name)
+            self.is_gap[:, j] |= np.append(np.isnan(numbers), True)[cells.indices]
+            known = ~self.is_gap[:, j]
+            numbers = numbers[cells.indices[known]]
+            floats[known, self.places[j]] = np.interp(numbers, amounts.knots, amounts.floats)
+            self.positions[known, j] = amounts.scale.nearest(numbers)
+            return
+        self.positions[:, j] = indices = _find_categories(
+            cells, read_cells(seen), self.codec.aliases.get(j)
+        )
+        if learned is not None:
+            floats[indices >= 0, self.places[j]] = learned.encode(indices[indices >= 0])
 
 
 def _check_columns(rows: Rows, template: Rows) -> None:
@@ -150,43 +213,33 @@ def _is_time(column: Rows) -> bool:
     return has_dtype(column, "date", "time", "duration", "period")
 
 
-def _holds_floats(column: Rows, seen: Rows) -> bool:
-    """A column of objects, as in a list of mixed rows, is judged by its values in fit."""
-    if has_dtype(column, "object"):
-        return any(isinstance(value, float | np.floating) and value == value for value in seen)
-    return has_dtype(column, "float", "double")
-
-
-def _is_amount(seen: Cells) -> bool:
-    is_date = _is_time(seen.values) or bool(seen.text_format and seen.text_format.is_date)
-    return seen.is_numeric and not is_date
-
-
-def _find_categories(cells: Cells, seen: Cells) -> np.ndarray:
-    places = {key: place for place, key in enumerate(hashable(seen.keys))}
+def _find_categories(cells: Cells, seen: Cells, aliases: np.ndarray | None) -> np.ndarray:
+    keys = list(hashable(seen.keys))
+    places = {keys[index]: place for place, index in enumerate(seen.indices) if index >= 0}
+    places = {
+        key: aliases[place] if aliases is not None else place for key, place in places.items()
+    }
     return np.array([*(places.get(key, -1) for key in hashable(cells.keys)), -1])[cells.indices]
 
 
-def _read_times(column: Rows, seen: Cells, name: Any) -> Cells:
-    if _is_time(column) and _is_time(seen.values):
-        return read_cells(cast(column, seen.values))
-    raise ValueError(
-        f"Column {name!r} had dtype {seen.values.dtype} in fit, but now has {column.dtype}."
-    )
+def _read_times(column: Rows, seen: Rows, name: Any) -> Cells:
+    if _is_time(column) and _is_time(seen):
+        return read_cells(cast(column, seen))
+    raise ValueError(f"Column {name!r} had dtype {seen.dtype} in fit, but now has {column.dtype}.")
 
 
-def _as_numbers(cells: Cells, seen: Cells, name: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the new and the seen values as floats. Blanks, and the mark that fit saw, are NaN."""
-    if cells.keys.dtype.kind in "iu" and seen.keys.dtype.kind in "iu":
-        # Floats would merge large integers, but not their distances from the first.
-        new, known = (part.keys.astype(object) - int(seen.keys[0]) for part in (cells, seen))
-        return new.astype(float), known.astype(float)
+def _read_amounts(cells: Cells, form: Form, marks: list[Any], name: Any) -> np.ndarray:
+    """Return the amount of each distinct value. Blanks, and unreadable ``marks``, are NaN."""
     if cells.is_numeric:
-        return cells.keys.astype(float), seen.keys.astype(float)
-    marks = {"", *(str(mark).strip() for mark in list(seen.values)[len(seen.keys) :])}
-    parse = seen.text_format.parse if seen.text_format else float
-    try:
-        numbers = [np.nan if str(key).strip() in marks else parse(key) for key in cells.keys]
-    except (ValueError, TypeError, AttributeError) as error:
-        raise ValueError(f"Column {name!r} held numbers in fit, but now: {error}.") from error
-    return np.array(numbers), seen.keys.astype(float)
+        return form.amounts(cells.keys)
+    blanks, parse = {"", *(str(mark).strip() for mark in marks)}, form.text or AmountText()
+    amounts = np.full(len(cells.keys), np.nan)
+    for place, key in enumerate(cells.keys):
+        try:
+            amounts[place] = parse.parse(key)
+        except (ValueError, TypeError, AttributeError) as error:
+            if marks and str(key).strip() not in blanks:
+                raise ValueError(
+                    f"Column {name!r} held numbers in fit, but now: {error}."
+                ) from error
+    return amounts

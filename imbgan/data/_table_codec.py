@@ -1,6 +1,9 @@
 """Tables of mixed columns <-> float matrices."""
 
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -8,7 +11,9 @@ from torch import Tensor
 from ._cells import read_cells
 from ._columns import CategoryColumn, NumberColumn
 from ._containers import Rows, join_columns, replace_cells, split_columns, take
+from ._curves import CurveColumn
 from ._encoded import Encoded, TableLayout
+from ._forms import Form
 from ._identifiers import Identifier, emptied
 from ._inputs import Inputs
 from ._table import Table
@@ -20,36 +25,54 @@ MAX_CATEGORIES = 100
 class TableCodec:
     """Columns in ``learned`` go through the networks. Nothing is kept of ``identifiers``.
 
-    Between the networks' floats and the user's rows stands a draft: a matrix of cell indices.
+    Between the networks' floats and the user's rows stands a draft: a matrix of cell indices, and
+    of positions in the columns that have a curve.
     """
 
     template: Rows  # no rows; carries the header
-    values: list[Rows]  # each column's distinct values
-    learned: dict[int, NumberColumn | CategoryColumn]  # by position; numbers come first
+    values: list[Rows]  # each column's distinct values; beside a curve, only its missing one
+    learned: dict[int, Any]  # each column's codec, by position; numbers come first
     identifiers: dict[int, Identifier]
+    forms: dict[int, Form]
+    aliases: dict[int, np.ndarray]  # for each category: itself, or the commonest if it is not kept
     min_chunk_rows = 256  # writing has a cost for each column, whatever the rows
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A classifier that version 0.4.0 pickled has neither."""
+        vars(self).update({"forms": {}, "aliases": {}} | state)
+
     @classmethod
-    def fit(cls, table: Table) -> "TableCodec":
-        hidden = [j for j, kind in enumerate(table.kinds) if kind == "identifier"]
-        chosen = {j: _choose_codec(table, j) for j in range(len(table.names))}
+    def fit(cls, table: Table, numbers: Mapping[int, NumberColumn] | None = None) -> "TableCodec":
+        """Keep every value but identifiers. ``numbers`` has any columns that are already fitted."""
+        given = numbers or {}
+        chosen = {j: given.get(j) or _choose_codec(table, j) for j in range(len(table.names))}
         learned = {
             j: codec
-            for kind in (NumberColumn, CategoryColumn)
+            for is_category in (False, True)
             for j, codec in chosen.items()
-            if isinstance(codec, kind)
+            if codec and isinstance(codec, CategoryColumn) == is_category
         }
-        values, template = [column.values for column in table.columns], table.header
+        values = [column.values for column in table.columns]
+        whole = cls(table.header, values, learned, {}, table.forms, {})
+        return whole.without(table, [j for j, k in enumerate(table.kinds) if k == "identifier"])
+
+    def without(self, table: Table, hidden: list[int]) -> "TableCodec":
+        values, template = self.values, self.template
         if hidden:
             values = [emptied(seen) if j in hidden else seen for j, seen in enumerate(values)]
             template = join_columns([take(seen, np.arange(0)) for seen in values], template)
-        return cls(template, values, learned, {j: Identifier.fit(table.columns[j]) for j in hidden})
+        identifiers = {j: Identifier.fit(table.columns[j]) for j in hidden}
+        return dataclasses.replace(self, template=template, values=values, identifiers=identifiers)
 
     @property
     def layout(self) -> TableLayout:
         sizes = tuple(c.width for c in self.learned.values() if isinstance(c, CategoryColumn))
         # Networks need an input, so a table with nothing to learn gets a column of zeros.
         return TableLayout(len(self.learned) - len(sizes) if self.learned else 1, sizes)
+
+    @property
+    def curves(self) -> dict[int, CurveColumn]:
+        return {j: codec for j, codec in self.learned.items() if isinstance(codec, CurveColumn)}
 
     def encode(self, table: Table, class_indices: np.ndarray) -> Encoded:
         floats = np.zeros((len(class_indices), len(self.layout.cell_sizes)), dtype=np.float32)
@@ -59,10 +82,20 @@ class TableCodec:
             observed[:, place] = table.matrix[:, j] >= 0
         return Encoded.from_cells(floats, observed, self.layout)
 
+    def blur(self, generated: Tensor, labels: np.ndarray, rng: np.random.Generator) -> Tensor:
+        if not self.curves:
+            return generated
+        floats = generated.cpu().double()
+        for place, codec in enumerate(self.learned.values()):
+            if isinstance(codec, CurveColumn):
+                column = floats[:, place].numpy()
+                column[:] = codec.blur(column, labels, rng.uniform(-1, 1, len(labels)))
+        return floats
+
     def draft(self, generated: Tensor) -> np.ndarray:
-        """Return the nearest seen value of each learned cell, and the first value of any other."""
+        """Return the nearest value of each learned cell, and the first value of any other."""
         floats = generated.cpu().numpy()
-        cells = np.zeros((len(floats), len(self.values)), dtype=np.int32)
+        cells = np.zeros((len(floats), len(self.values)), dtype=float if self.curves else np.int32)
         for j, span in self.spans().items():
             cells[:, j] = self.learned[j].decode(floats[:, span])
         return cells
@@ -71,14 +104,23 @@ class TableCodec:
         self, cells: np.ndarray, amounts: dict[int, np.ndarray], own: dict[int, Rows]
     ) -> Rows:
         """``amounts`` gives some columns numbers, seen or not, and ``own`` others their cells."""
-        columns = []
-        for j, seen in enumerate(self.values):
-            column = own[j] if j in own else take(seen, cells[:, j] % len(seen))
-            if j in amounts:
-                present = np.flatnonzero(~np.isnan(amounts[j]))
-                column = replace_cells(column, present, amounts[j][present])
-            columns.append(column)
+        columns = [
+            own[j] if j in own else self.write_column(j, cells[:, j], amounts.get(j))
+            for j in range(len(self.values))
+        ]
         return join_columns(columns, self.template)
+
+    def write_column(self, j: int, cells: np.ndarray, amounts: np.ndarray | None = None) -> Rows:
+        seen, learned = self.values[j], self.learned.get(j)
+        if isinstance(learned, CurveColumn):
+            amounts = learned.scale.amounts(cells) if amounts is None else amounts
+            cells = np.zeros(len(cells))
+        column = take(seen, cells.astype(np.intp) % len(seen))
+        if amounts is None:
+            return column
+        present = np.flatnonzero(~np.isnan(amounts))
+        written = self.forms.get(j, Form()).write(amounts[present], seen)
+        return replace_cells(column, present, written)
 
     def identify(
         self,
@@ -96,18 +138,12 @@ class TableCodec:
         columns = split_columns(real.X)
         return {j: take(columns[j], donors) for j in self.identifiers}
 
-    def anonymous(self, rows: Rows) -> Rows:
-        """Return real rows with made-up identifiers."""
-        made_up = self.identify(np.zeros(len(rows)), None, np.random.default_rng(0))
-        columns = [made_up.get(j, column) for j, column in enumerate(split_columns(rows))]
-        return join_columns(columns, self.template)
-
     def is_category(self, j: int) -> bool:
         """A column of two texts or bools is learned as a number, but has nothing between them."""
         learned = self.learned[j]
-        return isinstance(learned, CategoryColumn) or (
-            len(learned.grid) == 2 and not read_cells(self.values[j]).is_numeric
-        )
+        if not isinstance(learned, NumberColumn):
+            return isinstance(learned, CategoryColumn)
+        return len(learned.grid) == 2 and not read_cells(self.values[j]).is_numeric
 
     def spans(self) -> dict[int, slice]:
         ends = np.cumsum([codec.width for codec in self.learned.values()])
@@ -118,12 +154,12 @@ class TableCodec:
 
 
 def _choose_codec(table: Table, j: int) -> NumberColumn | CategoryColumn | None:
-    n_values = len(table.columns[j].keys)
-    if n_values < 2 or table.kinds[j] == "identifier":
+    cells = table.columns[j]
+    if len(cells.keys) < 2 or table.is_withheld(j):
         return None
-    if n_values == 2 or table.kinds[j] != "category":
-        return NumberColumn.fit(table.columns[j])
-    return CategoryColumn(n_values) if n_values <= MAX_CATEGORIES else None
+    if len(cells.keys) == 2 or table.kinds[j] != "category":
+        return NumberColumn.fit(cells.keys if cells.is_numeric else np.arange(2), cells.indices)
+    return CategoryColumn(len(cells.keys)) if len(cells.keys) <= MAX_CATEGORIES else None
 
 
 def _fill_gaps(cells: np.ndarray, classes: np.ndarray, seed: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
 from ..data import Features, is_multilabel, read_inputs, take
+from ._membership import membership
 from ._pairs import read_pairs
 from ._report import Report
 from ._truth import Truth
@@ -40,7 +41,14 @@ MEASURES = (
 
 
 def quality_report(
-    X: Any, y: Any, X_new: Any, y_new: Any, *, channel_axis: Any = "auto", random_state: int = 0
+    X: Any,
+    y: Any,
+    X_new: Any,
+    y_new: Any,
+    *,
+    held_out: tuple[Any, Any] | None = None,
+    channel_axis: Any = "auto",
+    random_state: int = 0,
 ) -> Report:
     """Check generated rows against the real rows that the generator was trained on.
 
@@ -53,6 +61,8 @@ def quality_report(
         The real, labelled training rows.
     X_new, y_new
         Generated rows alone, as from ``sampler.sample``.
+    held_out : (X, y), default=None
+        Real rows like the training ones, which the generator has not seen. They add ``membership``.
     channel_axis : {"auto", 1, -1, None}, default="auto"
         Where the channels of images or signals are.
     random_state : int, default=0
@@ -75,10 +85,12 @@ def quality_report(
         - ``memorisation`` (0): the share of near copies, beyond that among the real rows.
         - ``foreign`` (0): the share that a forest trained on real rows takes for another class,
           beyond that among the real rows. It is NaN where the forest is weak on real rows too.
-        - ``broken`` (0): the share that break a rule which every real row keeps.
+        - ``broken`` (0): the share that break a rule which the real rows keep.
+        - ``membership`` (0.5): the ROC AUC with which training rows are told from held-out ones,
+          by their distance to a generated row or by looking up their cells, whichever does better.
         - ``flags``: any of ``"collapsed"``, ``"copying"``, ``"mislabelled"``, ``"unrealistic"``,
-          ``"detectable"``, ``"breaks <rule>"`` for up to three rules, and ``"too few rows"``
-          (under three, which leaves the figures NaN).
+          ``"detectable"``, ``"reveals training rows"``, ``"breaks <rule>"`` for up to three rules,
+          and ``"too few rows"`` (under three, which leaves the figures NaN).
 
     Examples
     --------
@@ -88,23 +100,33 @@ def quality_report(
     >>> quality_report(X, y, X[y == 2], y[y == 2])[2]["flags"]
     ('copying',)
     """
+    if held_out is not None and not (isinstance(held_out, tuple | list) and len(held_out) == 2):
+        raise TypeError("held_out must be a pair: real rows that were not trained on, and their y.")
     if not is_multilabel(y):
-        return Report("class", _by_class(X, y, X_new, y_new, channel_axis, random_state))
+        return Report("class", _by_class(X, y, X_new, y_new, held_out, channel_axis, random_state))
     rows, new_rows, pairs = read_pairs(X, y, X_new, y_new)
+    held_pairs = held_out and read_pairs(X, y, *held_out)
     by_attribute = {}
     for name, pair in pairs.items():
         has, new = np.isin(np.arange(len(rows)), pair.real), take(new_rows, pair.new)
-        asked = np.ones(len(new), dtype=bool)
-        by_attribute[name] = _by_class(rows, has, new, asked, channel_axis, random_state)[True]
+        asked, held = np.ones(len(new), dtype=bool), None
+        if held_pairs:
+            marked: Any = held_pairs[2][name].new if name in held_pairs[2] else []
+            held = held_pairs[1], np.isin(np.arange(len(held_pairs[1])), marked)
+        by_attribute[name] = _by_class(rows, has, new, asked, held, channel_axis, random_state)[
+            True
+        ]
     return Report("attribute", by_attribute)
 
 
 def _by_class(
-    X: Any, y: Any, X_new: Any, y_new: Any, channel_axis: Any, random_state: int
+    X: Any, y: Any, X_new: Any, y_new: Any, held_out: Any, channel_axis: Any, random_state: int
 ) -> dict[Any, dict[str, Any]]:
-    real, new = (read_inputs(*pair, min_classes=1) for pair in ((X, y), (X_new, y_new)))
-    new_rows, new_indices = new.X, new.indices_in(real.labels)
-    features, rng = Features([real.X, new_rows], channel_axis), np.random.default_rng(random_state)
+    given = (X, y), (X_new, y_new), *[held_out] * (held_out is not None)
+    real, new, *held = (read_inputs(rows, labels, min_classes=1) for rows, labels in given)
+    new_indices, measures = new.indices_in(real.labels), MEASURES + ("membership",) * len(held)
+    features = Features([inputs.X for inputs in (real, new, *held)], channel_axis)
+    rng = np.random.default_rng(random_state)
 
     def shuffled(class_indices: np.ndarray, class_index: int) -> np.ndarray:
         return rng.permutation(np.flatnonzero(class_indices == class_index))
@@ -114,10 +136,10 @@ def _by_class(
     truth = Truth(features, real, new_indices)
     rows: dict[Any, dict[str, Any]] = {}
     for class_index in np.unique(new_indices):
-        fake = features.of(1, shuffled(new_indices, class_index)[:MAX_ROWS])
+        fake = features.of(1, (made := shuffled(new_indices, class_index))[:MAX_ROWS])
         label = real.labels.classes[class_index].item()
         if min(len(fake), len(members[class_index])) < MIN_ROWS:
-            rows[label] = dict.fromkeys(MEASURES, np.nan) | {"flags": ("too few rows",)}
+            rows[label] = dict.fromkeys(measures, np.nan) | {"flags": ("too few rows",)}
             continue
         n = min(len(fake), len(reference[class_index]))  # equal sizes make the figures comparable
         broken, rules = truth.broken_rules(class_index)
@@ -129,8 +151,13 @@ def _by_class(
             "label_match": _label_match(reference, class_index, fake),
             **_memorisation(features.of(0, members[class_index]), fake),
         }
-        flags = *_flag(scores, n), *(f"breaks {rule}" for rule in rules[:MAX_NAMED_RULES])
-        rows[label] = {name: float(scores[name]) for name in MEASURES} | {"flags": flags}
+        scores["membership"], reveals = np.nan, False
+        unseen = shuffled(held[0].indices_in(real.labels), class_index) if held else made[:0]
+        if len(unseen) >= MIN_ROWS:
+            scores["membership"], reveals = membership(features, members[class_index], made, unseen)
+        flags = [*_flag(scores, n), *["reveals training rows"] * reveals]
+        flags += [f"breaks {rule}" for rule in rules[:MAX_NAMED_RULES]]
+        rows[label] = {name: float(scores[name]) for name in measures} | {"flags": tuple(flags)}
     return rows
 
 

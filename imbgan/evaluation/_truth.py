@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data import Features, Inputs
 from ..rules import Draft, RuleSet
-from ..samplers import fit_judge
+from ..samplers import fit_judges
 
 MAX_JUDGED = 500
 MIN_BROKEN = 0.01
@@ -19,13 +19,14 @@ class Truth:
         codec: Any = features.codec
         table = features.table
         drafts = codec.view(features.rows) if table is None else table.matrix
-        self.drafts, self.rules = drafts, RuleSet([])
-        self.judge, self.verdicts = fit_judge(
-            codec, drafts[:n_real], real.class_indices, len(real.counts)
-        )
+        self.drafts, self.rules = drafts, RuleSet([], {})
+        self.panel = fit_judges(codec, drafts[:n_real], real.class_indices, len(real.counts))
         if table is not None:
             names = list(map(real.labels.name_of, range(len(real.counts))))
             self.rules = RuleSet.find(table, np.arange(n_real), real.class_indices, names)
+            # sample leaves empty the columns that a sampler does not keep.
+            is_empty: Any = (drafts[n_real : n_real + len(new_labels)] < 0).all(axis=0)
+            self.rules.rules = [r for r in self.rules.rules if not is_empty[list(r.involved)].any()]
 
     def _new_rows(self, label: int) -> np.ndarray:
         return len(self.real.class_indices) + np.flatnonzero(self.labels == label)
@@ -34,10 +35,9 @@ class Truth:
         """The share of rows that are of another class, beyond that among the real ones."""
         rows = self._new_rows(label)
         rows = rows[:: max(1, len(rows) // MAX_JUDGED)]
-        if not self.verdicts.is_known[label]:
-            return np.nan
-        excess = self.verdicts.excess(self.judge(self.drafts[rows]), np.full(len(rows), label))
-        return max(0.0, float(excess[label]))
+        labels, known = np.full(len(rows), label), [v for v in self.panel if v.is_known[label]]
+        excesses = [v.excess(v.judge(self.drafts[rows]), labels)[label] for v in known]
+        return float(max(0, *excesses)) if known else np.nan
 
     def broken_rules(self, label: int) -> tuple[float, list[str]]:
         """Return the share of rows that break a rule, and the rules that are broken too often.
@@ -47,11 +47,14 @@ class Truth:
         rows = self._new_rows(label)
         if not len(self.rules.rules):
             return 0.0, []
-        draft = Draft(self.drafts[rows], np.full(len(rows), label))
+        draft = Draft(self.drafts[rows], np.full(len(rows), label), self.rules.scales)
+        own = np.flatnonzero(self.real.class_indices == label)
+        real = Draft(self.drafts[own], np.full(len(own), label), self.rules.scales)
         is_broken, counts = np.zeros(len(rows), dtype=bool), {}
         for rule in self.rules.rules:
-            is_broken |= (marks := rule.broken(draft))
-            counts[rule.text] = int(marks.sum())
+            is_broken |= (marks := rule.breaches(draft))
+            # Dirty real rows allow for as many among the new ones, and as many again by chance.
+            counts[rule.text] = marks.sum() - 2 * len(rows) * rule.breaches(real).mean()
         # Were the new rows real, each breach would be as likely in any row of the class.
         log_share = np.log(len(rows) / (len(rows) + self.real.counts[label]))
         least = max(MIN_BROKEN * len(rows), np.log(BY_CHANCE / len(counts)) / log_share, 1)

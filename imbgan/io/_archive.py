@@ -4,6 +4,8 @@ torch does not verify a file's checksums, and can be set to write none. So each 
 SHA-256 digest of all that comes before, held in the zip archive's comment.
 """
 
+import contextlib
+import glob
 import hashlib
 import io
 import os
@@ -25,9 +27,18 @@ def write_archive(content: dict[str, Any], path: Path) -> None:
             _append_digest(file)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        try:
+            os.replace(draft, path)
+        except FileNotFoundError:  # a save that overtook this one has swept its draft away
+            if not path.exists():
+                raise
+            return
     finally:
         Path(draft).unlink(missing_ok=True)
+    # A killed save leaves its draft, which holds as much of the user's data as the file does.
+    for litter in path.parent.glob(f".{glob.escape(path.name)}.{'[!.]' * 8}.part"):
+        with contextlib.suppress(OSError):
+            litter.unlink()
 
 
 def _append_digest(file: Any) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 from ._archive import read_archive, write_archive
 from ._plain import from_plain, to_plain
 from ._version_1 import read_version_1
+from ._version_2 import read_version_2
 
 FORMAT = "imbgan sampler"
-VERSION = 2
+VERSION = 3
 SECTIONS = ("sampler", "parameters", "attributes", "model")
 
 
@@ -29,4 +30,6 @@ def read_saved(path: Path) -> dict[str, Any]:
         )
     if content["version"] == 1:
         return read_version_1(content)
+    if content["version"] == 2:
+        return read_version_2({name: content[name] for name in SECTIONS})
     return {name: from_plain(content[name]) for name in SECTIONS}

@@ -1,4 +1,4 @@
-"""Read a file of format version 1 as version 2.
+"""Read a file of format version 1 as version 2, which is then upgraded in its turn.
 
 Version 1 held one state dict, and left most settings to the code. They are written out here as
 they stood, so none of the numbers in this file may ever be retuned.
@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from ..data import ERROR_LEVELS, ImageLayout, PixelScale
-from ._plain import JOINERS, RECORDS, build_part, from_plain
+from ._plain import JOINERS, RECORDS, from_plain
+from ._version_2 import upgrade_part, upgrade_record
 
 SMALL_MOVE = (0.25, 0.15, 0.15, 0.2, 0.14, 0.14)
 ADJUSTABLE = (
@@ -67,11 +68,11 @@ def read_version_1(content: dict[str, Any]) -> dict[str, Any]:
 def _join_record(name: str, fields: dict[str, Any]) -> Any:
     if name == "table codec":
         donors = fields.pop("donor_classes"), fields.pop("donor_codes")
-        return RECORDS[name](**fields, identifiers={}), donors
+        return upgrade_record(name, fields | {"identifiers": {}}), donors
     if name == "image codec":
         low, high = float(fields["low"].min()), float(fields["high"].max())
         fields["scale"] = PixelScale(low, high, (high - low) / 2, 0.0, np.inf)
-        return RECORDS[name](**fields, is_signal=False), None
+        return upgrade_record(name, fields | {"is_signal": False}), None
     return RECORDS[name](**fields)
 
 
@@ -89,7 +90,7 @@ def _guard(codec: Any, donors: Any) -> Any:
 
 def part(kind: str, tensors: dict[str, Tensor] | None = None, **settings: Any) -> Any:
     no_limits = {"kept_by_class": torch.empty(0)} if kind in ADJUSTABLE else {}
-    return build_part(kind, settings, no_limits | (tensors or {}))
+    return upgrade_part(kind, settings, no_limits | (tensors or {}))
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class ImageAugmenter(Augmenter):
     bend_side: int = 6
     light_side: int = 4
     speed: float = 50  # lets Adam cross a spread's whole range within a hundred steps
+    discrete: tuple[int, ...] = ()  # channels that move with the others, but keep their values
     knobs = (*MOVE_KNOBS, "bend", "focus", "colour", "brightness")
     takes_any_size = True
 
@@ -60,6 +61,7 @@ class ImageAugmenter(Augmenter):
             layout.channels,
             backbone.output_moves,
             tuple(2.5 * limit for limit in small_move(layout)),
+            discrete=layout.discrete,
         )
 
     def __post_init__(self) -> None:
@@ -74,6 +76,8 @@ class ImageAugmenter(Augmenter):
         self.sizes = [len(group) for group in groups]
         limits = torch.tensor([limit for group in groups for limit in group], dtype=torch.float32)
         self.limits = nn.Buffer(limits, persistent=False)
+        smooth = [channel for channel in range(self.channels) if channel not in self.discrete]
+        self.smooth = nn.Buffer(torch.tensor(smooth, dtype=torch.long), persistent=False)
         self.spreads = nn.Parameter(torch.full_like(limits, -0.5 / self.speed))
         bend, focus, colour, brightness = range(len(MOVE_KNOBS), len(self.knobs))
         tones = [focus, colour, brightness, brightness, brightness]
@@ -91,9 +95,12 @@ class ImageAugmenter(Augmenter):
         grid = affine_grid(move * strength, *size)
         grid = grid + smooth_field(bend * strength, self.bend_side, size).permute(0, 2, 3, 1)
         moved = resample(images, grid, sharp=kept is not None)
-        return self.retouch(
-            moved, tones, tint[..., None, None], smooth_field(light, self.light_side, size)
-        )
+        tint, light = tint[..., None, None], smooth_field(light, self.light_side, size)
+        if not self.discrete:
+            return self.retouch(moved, tones, tint, light)
+        smooth, tint = (part.index_select(1, self.smooth) for part in (moved, tint))
+        retouched = self.retouch(smooth, tones, tint, light) if len(self.smooth) else smooth
+        return clip(moved).index_copy(1, self.smooth, retouched)
 
     def retouch(self, images: Tensor, tones: Tensor, tint: Tensor, light: Tensor) -> Tensor:
         focus, saturation, contrast, gamma, gain = tones[..., None, None, None].unbind(1)

@@ -12,7 +12,7 @@ def fitted() -> Any:
     return dataclasses.field(init=False, default_factory=lambda: nn.Buffer(torch.empty(0)))
 
 
-@dataclass_transform(eq_default=False)
+@dataclass_transform(eq_default=False, field_specifiers=(dataclasses.field,))
 class Part(nn.Module):
     """A module that is declared like a dataclass. Its fields are its settings.
 

@@ -2,5 +2,6 @@
 
 from ._rule import Donors, Draft
 from ._rule_set import RuleSet
+from ._ties import Tie
 
-__all__ = ["Donors", "Draft", "RuleSet"]
+__all__ = ["Donors", "Draft", "RuleSet", "Tie"]

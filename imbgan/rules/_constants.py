@@ -1,9 +1,11 @@
 """A column that has one value throughout a class."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
 
+from ..data import Coarsening
 from ._rule import Donors, Draft, Evidence, Rule, surprise_needed
 
 
@@ -12,11 +14,20 @@ class ClassConstant(Rule):
     column: int
     index: int
 
+    @property
+    def involved(self) -> tuple[int, ...]:
+        return (self.column,)
+
+    def coarsened(self, coarsening: Coarsening) -> Rule | None:
+        if self.index >= 0 and not coarsening.table.is_common[self.column][self.index]:
+            return None
+        return dataclasses.replace(self, index=int(coarsening.levels(self.column)[self.index]))
+
     def broken(self, draft: Draft) -> np.ndarray:
         return (draft.labels == self.label) & (draft.cells[:, self.column] != self.index)
 
     def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        draft.cells[rows, self.column] = self.index
+        draft.put(rows, self.column, self.index)
 
 
 def find_constants(real: Evidence, class_names: list[str]) -> Iterator[Rule]:

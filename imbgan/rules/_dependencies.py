@@ -6,7 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from ._rule import MAX_RULES, Donors, Draft, Evidence, Rule, surprise_needed
+from ..data import Coarsening
+from ._lookups import MIN_VALUES, TIME_CYCLES, find_bands, find_cycle, on_the_clock, places_in_cycle
+from ._pairs import pair_keys
+from ._rule import (
+    DIRTY_TELLING_SHARE,
+    MAX_RULES,
+    Donors,
+    Draft,
+    Evidence,
+    Rule,
+    by_level,
+    surprise_needed,
+)
 
 N_PROBES = (32, 1024)  # pairs of neighbouring rows that a candidate must pass, in two rounds
 MANY_COLUMNS = 200
@@ -23,16 +35,64 @@ class Dependency(Rule):
     def fixes_value(self) -> bool:
         return len(np.unique(self.states)) == len(self.states)
 
+    @property
+    def involved(self) -> tuple[int, ...]:
+        return self.first, self.second
+
+    def keys(self, draft: Draft) -> np.ndarray:
+        """Return each row's place in ``needed``."""
+        return draft.cells[:, self.first]
+
     def broken(self, draft: Draft) -> np.ndarray:
-        needed = self.needed[draft.cells[:, self.first]]
+        needed = self.needed[self.keys(draft)]
         return (needed != UNSEEN) & (self.states[draft.cells[:, self.second]] != needed)
 
     def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        needed = self.needed[draft.cells[rows, self.first]]
-        own = self.states[donors.cells[:, self.second]]
-        donated = donors.pick(draft.labels[rows], own, needed)[:, self.second]
+        needed, own = self.needed[self.keys(draft)[rows]], self.states[donors.levels(self.second)]
+        donated = donors.pick(draft.labels[rows], own, needed)[:, self.second].astype(np.int32)
         # A state is named by one of its cell indices, which serves if no donor has it.
-        draft.cells[rows, self.second] = np.where(self.states[donated] == needed, donated, needed)
+        draft.put(rows, self.second, np.where(self.states[donated] == needed, donated, needed))
+
+    def coarsened(self, coarsening: Coarsening) -> Rule | None:
+        table, a, b = coarsening.table, *map(coarsening.levels, self.involved)
+        needed = np.where(self.needed == UNSEEN, UNSEEN, b[self.needed])
+        shared = self.text, self.first, self.second, b[by_level(self.states, b)]
+        per_level = Dependency(*shared, by_level(needed, a), exempt=self.exempt)
+        if self.fixes_value and table.is_common[self.second].mean() < 0.5:
+            return None
+        if self.first not in coarsening.starts:
+            return per_level
+        seen, is_time = np.flatnonzero(needed[:-1] != UNSEEN), table.kinds[self.first] != "number"
+        zone = table.zone(self.first)
+        evidence = on_the_clock(table.amounts(self.first)[seen], zone), needed[seen], is_time
+        bands = find_bands(*evidence)
+        # Of the two, the shorter account is the likelier to hold between the real values.
+        if cycle := find_cycle(*evidence, UNSEEN, len(bands[1]) if bands else np.inf):
+            states = np.append(cycle[1], needed[-1])
+            return Cycle(*shared, states, cycle[0], zone, exempt=self.exempt)
+        if bands:
+            states = np.append(bands[1], needed[-1])
+            return Bands(*shared, states, bands[0], zone, exempt=self.exempt)
+        return per_level if (per_level.needed[a[seen]] == needed[seen]).all() else None
+
+
+class Bands(Dependency):
+    edges: np.ndarray
+    zone: str
+
+    def keys(self, draft: Draft) -> np.ndarray:
+        amounts = on_the_clock(draft.amounts(self.first), self.zone)
+        return np.where(np.isnan(amounts), -1, np.searchsorted(self.edges, amounts, "right"))
+
+
+class Cycle(Dependency):
+    unit: int
+    zone: str
+
+    def keys(self, draft: Draft) -> np.ndarray:
+        amounts = on_the_clock(draft.amounts(self.first), self.zone)
+        places = places_in_cycle(np.nan_to_num(amounts), self.unit, len(self.needed) - 1)
+        return np.where(np.isnan(amounts), -1, places)
 
 
 def find_dependencies(real: Evidence) -> Iterator[Dependency]:
@@ -49,25 +109,40 @@ def find_dependencies(real: Evidence) -> Iterator[Dependency]:
         [states[real.cells[:n_rows, j]] for j, states in targets] or [[]], axis=1
     ).astype(np.int32)
     surprise = surprise_needed(len(columns) * len(targets))
+    dirt = 2 * DIRTY_TELLING_SHARE * (sample[1:2048] != sample[:2048][:-1]).mean(axis=0)
     # Among very many columns, rules of pairs cover those with two values at far less cost.
     firsts = [j for j in columns if real.n_values(j) > 2 or len(columns) < MANY_COLUMNS]
     candidates = (
-        (first, *targets[target])
+        (first, groups, *targets[target])
         for first in firsts
-        for target in _candidates(real.cells[:n_rows, first], sample)
+        for groups in _groupings(real, first)
+        for target in _candidates(groups[real.cells[:n_rows, first]], sample, dirt)
         if targets[target][0] != first
     )
     covered: set[tuple[int, int]] = set()
-    for first, second, states in itertools.islice(candidates, 4 * MAX_RULES):
+    for first, groups, second, states in itertools.islice(candidates, 4 * MAX_RULES):
         if (first, second) not in covered and (
-            rule := _verify(real, first, second, states, surprise)
+            rule := _verify(real, first, groups, second, states, surprise)
         ):
             covered |= {(first, second), (second, first)}
             yield rule
 
 
-def _candidates(first: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """Keep the targets that agree between rows of one value, or that only rise or only fall."""
+def _groupings(real: Evidence, j: int) -> Iterator[np.ndarray]:
+    """Give each cell index a group. Times seldom repeat, but their places in a week or year do."""
+    yield np.append(np.arange(real.n_values(j)), -1)
+    if j in real.table.forms and real.table.kinds[j] != "number":
+        seconds = on_the_clock(real.table.amounts(j)[:-1], real.table.zone(j))
+        for unit, period in TIME_CYCLES:
+            if MIN_VALUES * period <= len(seconds):
+                yield np.append(places_in_cycle(seconds, unit, period), -1)
+
+
+def _candidates(first: np.ndarray, sample: np.ndarray, dirt: np.ndarray) -> np.ndarray:
+    """Keep the targets that agree between rows of one value, or that only rise or only fall.
+
+    ``dirt`` has the share of pairs in which each target may differ all the same.
+    """
     order = np.argsort(first, kind="stable")
     order = order[first[order] >= 0]
     repeats = np.flatnonzero(first[order[1:]] == first[order[:-1]])
@@ -78,7 +153,7 @@ def _candidates(first: np.ndarray, sample: np.ndarray) -> np.ndarray:
         if len(repeats) * 2 >= len(order) > 0:
             places = repeats[:: max(1, len(repeats) // n_probes)]
             a, b = (sample[np.ix_(order[places + k], left)] for k in (0, 1))
-            left = left[(a == b).all(axis=0)]
+            left = left[(a != b).sum(axis=0) <= dirt[left] * max(len(a), 64)]
         else:
             steps = np.diff(sample[np.ix_(order[:: max(1, len(order) // n_probes)], left)], axis=0)
             n_changes = np.count_nonzero(steps, axis=0)
@@ -88,19 +163,30 @@ def _candidates(first: np.ndarray, sample: np.ndarray) -> np.ndarray:
 
 
 def _verify(
-    real: Evidence, first: int, second: int, states: np.ndarray, surprise: float
+    real: Evidence, first: int, groups: np.ndarray, second: int, states: np.ndarray, surprise: float
 ) -> Dependency | None:
-    a, b = real.cells[:, first], states[real.cells[:, second]]
+    a, b = groups[real.cells[:, first]], states[real.cells[:, second]]
     needed = np.full(real.n_values(first) + 1, UNSEEN, dtype=np.int32)
     needed[a] = b
+    is_used = np.ones(len(a), dtype=bool)
     if (b[a < 0] != needed[-1]).any():  # where the first is missing, the second may be anything
-        needed[-1], a, b = UNSEEN, a[a >= 0], b[a >= 0]
-    if (needed[a] != b).any() or max(
-        _repeat_surprise(a, b), _band_surprise(needed[:-1])
-    ) < surprise:
+        needed[-1], is_used = UNSEEN, a >= 0
+    if (is_used & (needed[a] != b)).any():
+        pairs, counts = np.unique(pair_keys(a[is_used], b[is_used]), return_counts=True)
+        pairs = pairs[np.argsort(counts, kind="stable")]  # so that the commonest is written last
+        needed[(pairs >> 32) - 1] = (pairs & 0xFFFFFFFF) - 1
+    is_broken = is_used & (needed[a] != b)
+    a, b = a[is_used & ~is_broken], b[is_used & ~is_broken]
+    # A value's first row cannot break the rule, and nor does the commonest state say much.
+    n_telling = len(b) - max(np.bincount(b + 1, minlength=1).max(), (needed != UNSEEN).sum())
+    surprise += real.dirt_surprise(is_broken)
+    if (exempt := real.excuse(is_broken, max(n_telling, 0))) is None:
         return None
-    own = real.states(first)
-    if real.n_values(first) > len(set(own)) and (needed[a] == needed[own[a]]).all():
+    if max(_repeat_surprise(a, b), _band_surprise(needed[:-1])) < surprise:
+        return None
+    needed, own = needed[groups], real.states(first)
+    kept = real.cells[is_used & ~is_broken, first]
+    if real.n_values(first) > len(set(own)) and (needed[kept] == needed[own[kept]]).all():
         return None  # only the first column's being missing or at its spike matters, as in a pair
     if len(np.unique(states)) == len(states):
         text = f"{real.name(first)} fixes {real.name(second)}"
@@ -109,7 +195,7 @@ def _verify(
             real.table.show(second, s) for s in np.unique(b) if (states == s).sum() == 1
         )
         text = f"{real.name(first)} fixes whether {real.name(second)} is {special}"
-    return Dependency(text, first, second, states.astype(np.int32), needed)
+    return Dependency(text, first, second, states.astype(np.int32), needed, exempt=exempt)
 
 
 def _repeat_surprise(a: np.ndarray, b: np.ndarray) -> float:

@@ -4,13 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ._rule import Donors, Draft, Evidence, Rule, list_names, surprise_needed
+from ..data import Coarsening
+from ._rule import DIRTY_TELLING_SHARE, Donors, Draft, Evidence, Rule, list_names, surprise_needed
 
 
 class OneHotGroup(Rule):
     columns: tuple[int, ...]
     on: tuple[int, ...]  # each column's cell index for "on"
     least: int  # 0 where a first category was dropped
+
+    @property
+    def involved(self) -> tuple[int, ...]:
+        return self.columns
+
+    def coarsened(self, coarsening: Coarsening) -> Rule | None:
+        return self if all(coarsening.levels(j)[1] == 1 for j in self.columns) else None
 
     def broken(self, draft: Draft) -> np.ndarray:
         n_on = (draft.cells[:, self.columns] == self.on).sum(axis=1)
@@ -22,7 +30,9 @@ class OneHotGroup(Rule):
         kept = (is_on + donors.rng.random(is_on.shape)).argmax(axis=1)
         one_left = np.where(kept[:, None] == np.arange(len(on)), on, 1 - on)
         donated = donors.pick(draft.labels[rows])[:, self.columns]
-        draft.cells[places] = np.where(is_on.any(axis=1, keepdims=True), one_left, donated)
+        mended = np.where(is_on.any(axis=1, keepdims=True), one_left, donated)
+        for j, cells in zip(self.columns, mended.T, strict=True):
+            draft.put(rows, j, cells)
 
 
 def find_one_hot_groups(real: Evidence) -> Iterator[OneHotGroup]:
@@ -30,23 +40,27 @@ def find_one_hot_groups(real: Evidence) -> Iterator[OneHotGroup]:
     on = np.array([_on_index(real, j) for j in flags], dtype=int)
     n_rows = real.sample_size(len(flags), most=20_000)
     sample = (real.cells[:n_rows, flags] == on).astype(np.float32)
-    overlaps, counts = sample.T @ sample > 0, sample.sum(axis=0)
+    counts = sample.sum(axis=0)
+    by_chance = np.outer(counts, counts) / n_rows
+    together, dirt = sample.T @ sample, 4 * DIRTY_TELLING_SHARE * by_chance * (by_chance > 4)
     left = list(range(len(flags)))
     # Encoders put a group's columns side by side; the second pass finds those that were shuffled.
+    # That one allows no dirt, or it would leave a rare member out and take its rows for dirt.
     for are_adjacent in (True, False):
+        overlaps = together > dirt * are_adjacent
         for group in list(_exclusive_sets(left, overlaps, counts, n_rows, are_adjacent)):
             columns, shares = tuple(flags[i] for i in group), counts[group] / n_rows
             n_on = (real.cells[:, columns] == on[group]).sum(axis=1)
             n_expected = real.n_rows * (shares.sum() ** 2 - (shares**2).sum()) / 2
-            is_whole = n_on.min() == 1
-            if (
-                n_on.max() == 1
-                and (is_whole or are_adjacent)
-                and n_expected > surprise_needed(len(flags))
-            ):
+            is_whole = real.excuse(n_on != 1, n_expected * are_adjacent) is not None
+            is_broken = (n_on > 1) | (n_on < is_whole)
+            exempt = real.excuse(is_broken, n_expected)
+            needed = surprise_needed(len(flags)) + real.dirt_surprise(n_on > 1)
+            if exempt is not None and (is_whole or are_adjacent) and n_expected > needed:
                 names = list_names([real.name(j) for j in columns])
                 text = f"{'exactly' if is_whole else 'at most'} one of {names} is on"
-                yield OneHotGroup(text, columns, tuple(on[group].tolist()), int(is_whole))
+                marks = tuple(on[group].tolist())
+                yield OneHotGroup(text, columns, marks, int(is_whole), exempt=exempt)
                 left = [i for i in left if i not in group] if is_whole else left
 
 

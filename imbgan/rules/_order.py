@@ -4,28 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._rule import MAX_RULES, Donors, Draft, Evidence, Rule, surprise_needed
+from ._rule import DIRTY_SHARE, MAX_RULES, Donors, Draft, Evidence, Rule, surprise_needed
 
 N_PROBES, N_ROUNDS = 64, 4
+MAX_SEARCHED = 100  # columns, for orders that some rows break
 
 
 class Order(Rule):
     lower: int
     upper: int
-    lower_values: np.ndarray
-    upper_values: np.ndarray
     is_strict: bool
 
+    @property
+    def involved(self) -> tuple[int, ...]:
+        return self.lower, self.upper
+
     def broken(self, draft: Draft) -> np.ndarray:
-        low = draft.amounts(self.lower, self.lower_values)
-        high = draft.amounts(self.upper, self.upper_values)
+        low, high = draft.amounts(self.lower), draft.amounts(self.upper)
         return low >= high if self.is_strict else low > high
 
     def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
         """Raise the upper column no further than is needed, to keep the row like itself."""
-        low, seen = draft.amounts(self.lower, self.lower_values)[rows], self.upper_values[:-1]
-        least = np.searchsorted(seen, low, "right" if self.is_strict else "left")
-        draft.cells[rows, self.upper] = least.clip(max=len(seen) - 1)
+        low, scale = draft.amounts(self.lower)[rows], draft.scales[self.upper]
+        draft.place(rows, self.upper, scale.least_from(low, self.is_strict))
 
 
 def find_orders(real: Evidence, settled: set[frozenset[int]]) -> Iterator[Rule]:
@@ -34,7 +35,7 @@ def find_orders(real: Evidence, settled: set[frozenset[int]]) -> Iterator[Rule]:
         if len(columns) > 1:
             # From low to high, so that one pass repairs a chain.
             columns.sort(key=lambda j: np.nanmean(real.amounts(j)[:-1]))
-            for lower, upper in _ordered_pairs(real, columns):
+            for lower, upper in [*_ordered_pairs(real, columns), *_dirty_pairs(real, columns)]:
                 if frozenset((lower, upper)) not in settled and (
                     rule := _weigh(real, lower, upper, len(columns))
                 ):
@@ -65,16 +66,29 @@ def _ordered_pairs(real: Evidence, columns: list[int]) -> list[tuple[int, int]]:
     return [(columns[a], columns[b]) for a, b in sorted(held)]
 
 
+def _dirty_pairs(real: Evidence, columns: list[int]) -> list[tuple[int, int]]:
+    """Return the links of chains that all but a few rows keep."""
+    if len(columns) > MAX_SEARCHED:
+        return []
+    sample = np.stack([real.values(j, 500) for j in columns], axis=1)
+    holds = (sample[:, :, None] > sample[:, None]).mean(axis=0) <= 1.5 * DIRTY_SHARE
+    strict = (holds & ~holds.T).astype(np.float32)
+    links = np.argwhere(holds & (strict @ strict == 0))
+    pairs = [(columns[a], columns[b]) for a, b in links]
+    return [(a, b) for a, b in pairs if (real.values(a) > real.values(b)).any()]
+
+
 def _weigh(real: Evidence, lower: int, upper: int, n_columns: int) -> Rule | None:
     low, high = real.values(lower), real.values(upper)
-    low, high = (values[~np.isnan(low + high)] for values in (low, high))
+    is_broken = low > high
+    low, high = (values[low <= high] for values in (low, high))
     # Had the columns nothing to do with each other, each high would be any of those left.
-    n_allowed = (
-        len(high) - np.searchsorted(np.sort(high), np.sort(low)[::-1]) - np.arange(len(high))
-    )
+    n_below = np.searchsorted(np.sort(high), np.sort(low)[::-1])
+    n_allowed = len(high) - n_below - np.arange(len(high))
     surprise = -np.log(n_allowed / np.arange(len(high), 0, -1)).sum()
-    if surprise < surprise_needed(n_columns**2):
+    exempt = real.excuse(is_broken, n_below.sum() / max(len(high), 1))
+    if exempt is None or surprise < surprise_needed(n_columns**2) + real.dirt_surprise(is_broken):
         return None
     is_strict = bool((low < high).all())
     text = f"{real.name(lower)} {'<' if is_strict else '<='} {real.name(upper)}"
-    return Order(text, lower, upper, real.amounts(lower), real.amounts(upper), is_strict)
+    return Order(text, lower, upper, is_strict, exempt=exempt)

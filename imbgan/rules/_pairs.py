@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._rule import MAX_RULES, Donors, Draft, Evidence, Rule, surprise_needed
+from ..data import Coarsening
+from ._rule import MAX_RULES, Donors, Draft, Evidence, Rule, by_level, surprise_needed
 
 MAX_STATES = 4000  # over all columns; the commonest are kept
 MAX_PRODUCTS = 10**11
@@ -19,17 +20,24 @@ class NeverTogether(Rule):
     second_states: np.ndarray
     pairs: np.ndarray  # as from pair_keys
 
+    @property
+    def involved(self) -> tuple[int, ...]:
+        return self.first, self.second
+
+    def coarsened(self, coarsening: Coarsening) -> Rule | None:
+        a, b = coarsening.levels(self.first), coarsening.levels(self.second)
+        states = by_level(self.first_states, a), by_level(self.second_states, b)
+        return NeverTogether(self.text, self.first, self.second, *states, self.pairs)
+
     def broken(self, draft: Draft) -> np.ndarray:
         a = self.first_states[draft.cells[:, self.first]]
         return np.isin(pair_keys(a, self.second_states[draft.cells[:, self.second]]), self.pairs)
 
     def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        own, wanted = (
-            self.first_states[c[:, self.first]] for c in (donors.cells, draft.cells[rows])
-        )
-        draft.cells[rows, self.second] = donors.pick(draft.labels[rows], own, wanted)[
-            :, self.second
-        ]
+        own = self.first_states[donors.levels(self.first)]
+        wanted = self.first_states[draft.cells[rows, self.first]]
+        donated = donors.pick(draft.labels[rows], own, wanted)
+        draft.put(rows, self.second, donated[:, self.second])
 
 
 def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:

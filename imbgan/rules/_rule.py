@@ -2,39 +2,67 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..data import Table
+from ..data import Coarsening, Scale, Table
 from ..nn import Part
 
 MAX_STATES = 20  # a number with more values than this is only missing, at its spike, or neither
 SPIKE_SHARE = 0.1
 MAX_VALUES = 2**24  # in the sample on which candidates are sought
 MAX_RULES = 4000  # of each kind
+# Dirty rows may be this share of all rows, and this share of those that put a rule to the test.
+DIRTY_SHARE, DIRTY_TELLING_SHARE = 0.03, 0.08
+EXEMPT_SHARE = 0.1  # in a class with more, breaking the rule may be what marks the class
 
 
 class Draft:
-    """Rows of cell indices, with their classes, that rules check and repair in place."""
+    """Rows of cell indices or positions, with their classes, that rules check and repair."""
 
-    def __init__(self, cells: np.ndarray, labels: np.ndarray) -> None:
-        self.cells, self.labels = cells, labels
+    def __init__(
+        self, positions: np.ndarray, labels: np.ndarray, scales: Mapping[int, Scale]
+    ) -> None:
+        self.cells, self.labels, self.scales = positions.astype(np.int32, order="F"), labels, scales
+        self.fractions = np.asfortranarray(positions - self.cells, dtype=float)
         self.worked_out: dict[int, np.ndarray] = {}  # values that need not have been seen
+        self._amounts: dict[int, np.ndarray] = {}  # a column may be a term of hundreds of ties
 
-    def amounts(self, j: int, values: np.ndarray) -> np.ndarray:
-        return self.worked_out[j] if j in self.worked_out else values[self.cells[:, j]]
+    def positions(self, places: Any = slice(None)) -> np.ndarray:
+        return self.cells[places] + self.fractions[places] * (self.cells[places] >= 0)
+
+    def place(self, rows: np.ndarray, j: int, positions: np.ndarray) -> None:
+        self.cells[rows, j], self.fractions[rows, j] = positions, positions % 1
+        if j in self._amounts:
+            self._amounts[j][rows] = self.scales[j].amounts(positions)
+
+    def put(self, rows: np.ndarray, j: int, levels: Any) -> None:
+        """Change cells' levels. Each keeps its fraction."""
+        self.cells[rows, j] = levels
+        self._amounts.pop(j, None)
+
+    def own_amounts(self, j: int) -> np.ndarray:
+        if j not in self._amounts:
+            self._amounts[j] = self.scales[j].amounts(self.positions((slice(None), j)))
+        return self._amounts[j]
+
+    def amounts(self, j: int) -> np.ndarray:
+        return self.worked_out[j] if j in self.worked_out else self.own_amounts(j)
 
 
 @dataclass(frozen=True)
 class Donors:
-    """Real rows, from which a repair takes cells."""
+    """Rows that keep the rules, from which a repair takes cells."""
 
     cells: np.ndarray
     labels: np.ndarray
     rng: np.random.Generator
+
+    def levels(self, j: int) -> np.ndarray:
+        return self.cells[:, j].astype(np.int32)
 
     def pick(self, labels: np.ndarray, own: Any = 0, wanted: Any = 0) -> np.ndarray:
         """Return a row for each label: of that class if one fits, and with ``own == wanted``."""
@@ -51,9 +79,24 @@ class Donors:
 
 
 class Rule(Part):
-    """Something that every real row keeps."""
+    """Something that the real rows keep, all but a few dirty ones."""
 
     text: str
+    exempt: tuple[int, ...] = field(default=(), kw_only=True)  # classes that often break it
+
+    @property
+    def involved(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def applies(self, draft: Draft) -> np.ndarray | bool:
+        return ~np.isin(draft.labels, self.exempt) if self.exempt else True
+
+    def breaches(self, draft: Draft) -> np.ndarray:
+        return self.broken(draft) & self.applies(draft)
+
+    def coarsened(self, coarsening: Coarsening) -> "Rule | None":
+        """Restate the rule for columns that are kept as curves; None if it needs their values."""
+        return self
 
     def broken(self, draft: Draft) -> np.ndarray:
         raise NotImplementedError
@@ -98,7 +141,22 @@ class Evidence:
         return len(self.table.columns[j].keys)
 
     def of_kind(self, *kinds: str) -> list[int]:
-        return [j for j in self.columns if self.table.kinds[j] in kinds]
+        kinds_of, forms = self.table.kinds, self.table.forms
+        return [j for j in self.columns if kinds_of[j] in kinds and not forms[j].origin]
+
+    def is_single(self, j: int) -> bool:
+        return self.table.columns[j].keys.dtype == np.float32
+
+    def excuse(self, is_broken: np.ndarray, n_telling: float) -> tuple[int, ...] | None:
+        """Return the classes that are exempt from a rule, or None if too many rows break it."""
+        if is_broken.sum() > min(DIRTY_SHARE * self.n_rows, DIRTY_TELLING_SHARE * n_telling):
+            return None
+        n_broken, sizes = np.bincount(self.labels, is_broken), np.bincount(self.labels)
+        return tuple(np.flatnonzero(n_broken > np.maximum(1, EXEMPT_SHARE * sizes)).tolist())
+
+    def dirt_surprise(self, is_broken: np.ndarray) -> float:
+        """How much more surprising a rule must be, since it was free to leave these rows out."""
+        return float(is_broken.sum() * np.log(self.n_rows))
 
     def name(self, j: int) -> str:
         name = self.table.names[j]
@@ -119,6 +177,11 @@ class Evidence:
             return self.table.show(j, state)
         spikes = np.unique(states[(states != state) & (states >= 0)])
         return f"other than {self.table.show(j, spikes[0])}" if len(spikes) else "present"
+
+
+def by_level(per_value: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Keep the entry of each level's first value, and last that of the missing one."""
+    return per_value[np.flatnonzero(np.diff(levels, prepend=-2))]
 
 
 def surprise_needed(n_tests: float) -> float:

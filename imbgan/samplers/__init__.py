@@ -4,8 +4,8 @@ from ._base import UNLABELED, GANSampler
 from ._dataset import ResampledDataset
 from ._estimator import GANEstimator
 from ._flat import FlatSampler
-from ._guarding import fit_judge
 from ._health import GeneratorWarning, SmallClassWarning, warn_of_small_classes
+from ._judging import fit_judges
 from ._multilabel import MultilabelSampler
 from ._varying import VaryingSampler
 from .text import TextAugmentSampler
@@ -21,6 +21,6 @@ __all__ = [
     "SmallClassWarning",
     "TextAugmentSampler",
     "VaryingSampler",
-    "fit_judge",
+    "fit_judges",
     "warn_of_small_classes",
 ]

@@ -23,13 +23,13 @@ from ..data import (
     read_inputs,
 )
 from ..nn import Backbone
-from ..synthesis import KeepRules
 from ..training import Callback
 from ._adding import Added, Adder
 from ._estimator import GANEstimator
-from ._guarding import guard, judge_of
-from ._health import warn_of_small_classes
+from ._guarding import describe_rules, guard
+from ._health import warn_of_lost_classes, warn_of_small_classes, warn_of_withheld_columns
 from ._job import Job
+from ._judging import judges_of
 from ._model import Model
 from ._own_rules import RULES, OwnRules
 
@@ -46,7 +46,8 @@ class GANSampler(GANEstimator, BaseOverSampler):
         ``"auto"`` fills every class up to the largest.
     categorical_features : "auto" or list of names, positions or bools, default="auto"
         Columns whose numbers are category codes. Text, category and bool columns are always
-        treated as categories.
+        treated as categories, but those of 50 values or more are left out of the fitted sampler,
+        and so of ``sample``, unless they are named here.
     unlabeled : scalar, default=None
         The value of ``y`` that means "no label", such as ``-1`` or ``float("nan")``.
         Such rows train the GAN and are left out of the output.
@@ -70,7 +71,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
         learning the look of generated data in place of the class. ``"auto"`` grows with the
         class's size.
     rules : "auto", None, function or list of functions, default="auto"
-        ``"auto"`` finds the rules between a table's columns that every real row keeps, and keeps
+        ``"auto"`` finds the rules between a table's columns that the real rows keep, and keeps
         them in every added row. A function adds a rule of your own: it gets rows like ``X``, and
         returns one bool for each, True if the row is allowed. ``None`` keeps no rules.
     max_output_gb : float, default=8
@@ -195,7 +196,10 @@ class GANSampler(GANEstimator, BaseOverSampler):
         return inputs.extended(added.parts, added.labels)
 
     def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
-        """Generate rows without retraining. None of them is one of ``real_fraction``'s copies.
+        """Generate rows without retraining.
+
+        None of them is a real row, unless five or more real rows are the same. A class for which
+        no other row can be drawn is an error.
 
         Parameters
         ----------
@@ -221,6 +225,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
                 "trained no generator for it. Call fit to train one for every class."
             )
         self._check_output_size(sum(sizes), model.row_bytes)
+        warn_of_withheld_columns(model.codec)
         with private_torch(self.n_threads):
             seed = model.next_seed(random_state)
             return model.sample(
@@ -242,12 +247,13 @@ class GANSampler(GANEstimator, BaseOverSampler):
         return inputs
 
     def _train(self, job: Job) -> Model:
-        with private_torch(self.n_threads), judge_of(job) as get_judge:
+        """Keep the model that ``sample`` uses, and return the one that draws on the real rows."""
+        with private_torch(self.n_threads), judges_of(job) as get_panel:
             model, own = super()._train(job), OwnRules.read(self.rules)
-            guard(model, job, get_judge, own.finds_rules, bool(own.functions))
-        found = [check.rules.rules for check in model.guard.checks if isinstance(check, KeepRules)]
-        self.rules_ = [*(rule.text for rules in found for rule in rules), *own.names()]
-        return model
+            in_hand = guard(model, job, get_panel, own.finds_rules)
+        warn_of_lost_classes(model)
+        self.rules_ = [*describe_rules(in_hand, model), *own.names()]
+        return in_hand
 
     def _fit_resample(self, inputs: Inputs) -> Added:
         n_rows = len(inputs.labelled) + sum(self.sampling_strategy_.values())

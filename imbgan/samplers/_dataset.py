@@ -1,6 +1,7 @@
 """A balanced torch Dataset whose added images are made when they are asked for."""
 
 import bisect
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -80,7 +81,8 @@ class ResampledDataset(Dataset):
         self._seed, self._n_draws = rules.resolve_seed(given_seed), 0
         plan = _plan_attributes if isinstance(sampler, MultilabelSampler) else _plan_classes
         real, sources, self._classes = plan(sampler, stream, np.random.default_rng(self._seed))
-        self._rows = np.r_[real, sources]
+        own = OwnRules.read(getattr(inner, "rules", None))
+        self._rows = np.r_[real, self._allowed(sources, own) if own.functions else sources]
         self.targets = np.asarray(take(unwrap(stream.labels, "y")[0], self._rows))
         self.synthetic_mask_ = np.arange(len(self._rows)) >= len(real)
         self.sample_indices_, self.sampler_ = self._rows.copy(), None
@@ -92,6 +94,21 @@ class ResampledDataset(Dataset):
             self._fit(self.sampler_, has_unlabelled=len(real) < len(stream))
         else:
             self._is_made[:] = False
+
+    def _allowed(self, sources: np.ndarray, own: OwnRules) -> np.ndarray:
+        """Replace each source that the user's rules refuse by one with the same labels."""
+        stream, used = self._stream, np.unique(sources)
+        chunks = map(stream.read, np.split(used, range(256, len(used), 256))) if len(used) else ()
+        marks = [own.allow(container.wrap(images), len(images)) for images, container in chunks]
+        is_refused = np.isin(sources, used[~np.concatenate([np.empty(0, dtype=bool), *marks])])
+        labels = np.asarray(take(unwrap(stream.labels, "y")[0], sources)).astype(str)
+        kinds, sources = np.unique(labels, axis=0, return_inverse=True)[1], sources.copy()
+        for kind in np.unique(kinds[is_refused]):
+            if not len(allowed := sources[(kinds == kind) & ~is_refused]):
+                raise ValueError("A function in `rules` refuses every image of a class.")
+            replaced = (kinds == kind) & is_refused
+            sources[replaced] = np.resize(allowed, replaced.sum())
+        return sources
 
     def _fit(self, sampler: GANSampler, has_unlabelled: bool) -> None:
         classes, n_classes = self._classes, self._classes.max() + 1
@@ -146,7 +163,9 @@ class ResampledDataset(Dataset):
                 # A small generator makes a batch sooner than it could be sent to a GPU.
                 is_large = model.synthesizer.is_full_size()
                 device = self.sampler_._device_at_hand() if is_large else CPU
-                images = np.concatenate(model.generate(labels, seed, device, own))
+                guard = model.guard.copying(model.codec.view(real), labels)
+                in_hand = dataclasses.replace(model, guard=guard)
+                images = np.concatenate(in_hand.generate(labels, seed, device, own))
                 return list(container.wrap(images))
             anchors, rng = model.codec.encode(real)[:], np.random.default_rng(seed)
             drafts, refused = model.vary(

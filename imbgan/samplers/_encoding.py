@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..data import Codec, Encoded, ImageCodec, Inputs, Rows, Table, TableCodec
+from ..data import Coarsening, Codec, Encoded, ImageCodec, Inputs, Rows, Table
 from ..nn import Backbone, ConvBackbone, MLPBackbone
 
 
@@ -12,17 +12,19 @@ def default_backbone(rows: Rows) -> Backbone:
 
 def encode(
     inputs: Inputs, backbone: Any, categorical_features: Any
-) -> tuple[Codec, Encoded, Table | None]:
+) -> tuple[Codec, Encoded, Coarsening | None]:
+    """The codec is the one that a fitted estimator may keep."""
     rows = inputs.X
     if isinstance(backbone, MLPBackbone):
         if len(rows.shape) != 2:
             raise ValueError(
                 f"MLPBackbone is for tables, but X has shape {rows.shape}. Use ConvBackbone."
             )
-        columns = TableCodec.fit(table := Table.read(rows, categorical_features))
-        return columns, columns.encode(table, inputs.class_indices), table
+        table, labels = Table.read(rows, categorical_features), inputs.class_indices
+        coarsening = Coarsening.fit(table, labels)
+        return coarsening.kept, coarsening.exact.encode(table, labels), coarsening
     if not isinstance(categorical_features, str) and len(categorical_features):
         raise ValueError("categorical_features is for tables, but X holds images.")
     codec = ImageCodec.fit(rows, backbone.image_shape, backbone.channel_axis)
-    codec = codec.without_extremes(rows, inputs.class_indices)
+    codec = codec.with_discrete_values(rows).without_extremes(rows, inputs.class_indices)
     return codec, codec.encode(rows), None

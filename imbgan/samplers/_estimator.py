@@ -78,7 +78,7 @@ class GANEstimator(BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the trained estimator to one file, atomically.
 
-        The file holds real values from the training data, so guard it like that data.
+        The file is not anonymous, and may hold real images, so guard it like the training data.
         ``callbacks`` and ``memory`` are not saved.
         """
         write_saved(describe_estimator(self, self._trained_model()), Path(path))
@@ -118,7 +118,7 @@ class GANEstimator(BaseEstimator):
         given = self.backbone
         backbone = clone(given) if isinstance(given, Backbone) else default_backbone(inputs.X)
         with private_torch(self.n_threads):
-            codec, encoded, table = encode(inputs, backbone, self.categorical_features)
+            codec, encoded, coarsening = encode(inputs, backbone, self.categorical_features)
             problem = Problem(backbone, codec.layout, len(inputs.counts), tuple(wanted))
             if self._suits_full_size(problem):
                 problem = dataclasses.replace(problem, backbone=ResNetBackbone())
@@ -134,7 +134,7 @@ class GANEstimator(BaseEstimator):
             inputs=inputs,
             codec=codec,
             encoded=encoded,
-            table=table,
+            coarsening=coarsening,
             device=self._device_for(self.device, codec.layout, settings.n_steps >= 100),
             seed=rules.resolve_seed(self.random_state),
             is_seeded=self.random_state is not None,

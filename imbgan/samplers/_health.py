@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 import torch
 
-from ..data import ClassRows, LabelCodec
+from ..data import ClassRows, Codec, LabelCodec, column_names
 from ..nn import RandomSource
-from ..synthesis import Synthesizer
-from ._model import checked
+from ..synthesis import NEVER, ClassCheck, Synthesizer
+from ._model import Model, checked
 
 TINY_CLASS = 5
 # These limits are shares of a real variance.
@@ -32,6 +32,30 @@ def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: in
             f"Too few rows to learn much from: {sizes}. Added rows will stay close to those.",
             SmallClassWarning,
             stacklevel=stacklevel + 1,
+        )
+
+
+def warn_of_lost_classes(model: Model) -> None:
+    checks = [check for check in model.guard.checks if isinstance(check, ClassCheck)]
+    if lost := [int(k) for check in checks for k in np.flatnonzero(check.least_votes == NEVER)]:
+        warnings.warn(
+            f"Asked for class {', '.join(map(model.labels.name_of, lost))}, the generator draws "
+            "another class, so fit_resample adds copies in its place. Try more n_steps, or "
+            "MFCGANSampler.",
+            GeneratorWarning,
+            stacklevel=5,
+        )
+
+
+def warn_of_withheld_columns(codec: Codec) -> None:
+    """Columns of mostly distinct values are plainly no categories, so they need no word."""
+    if withheld := [j for j, kind in getattr(codec, "identifiers", {}).items() if kind.repeats]:
+        names = [column_names(codec.template)[j] for j in withheld]
+        warnings.warn(
+            f"sample gives none of the real values of {names}, which are too many or too rare to "
+            "be sure that they name no one. To keep them, list the columns in "
+            "categorical_features.",
+            stacklevel=3,
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from .._torch_state import start_linear_algebra
-from ..data import ClassRows, Codec, Encoded, Inputs, Table
+from ..data import ClassRows, Coarsening, Codec, Encoded, Inputs
 from ..io import VERSION
 from ..nn import RandomSource, initialize
 from ..synthesis import RandomDonors, Synthesizer
@@ -30,16 +30,22 @@ class Job:
     inputs: Inputs
     codec: Codec
     encoded: Encoded
-    table: Table | None
+    coarsening: Coarsening | None  # of a table
     device: torch.device
     seed: int
     is_seeded: bool
 
+    @property
+    def exact_codec(self) -> Any:
+        """The codec that writes real cells, for as long as the real rows are in hand."""
+        return self.coarsening.exact if self.coarsening else self.codec
+
     @functools.cached_property
     def drafts(self) -> np.ndarray:
         """The real rows, in the form in which generated ones are checked."""
-        codec: Any = self.codec
-        return codec.view(self.inputs.X) if self.table is None else self.table.matrix
+        if self.coarsening:
+            return self.coarsening.table.matrix
+        return self.exact_codec.view(self.inputs.X)
 
     def run(self, callbacks: Sequence[Callback], memory: Any) -> tuple[Model, History]:
         data = ClassRows(
@@ -95,9 +101,9 @@ class Job:
 
     def _preview(self, synthesizer: Synthesizer, n_rows: int) -> tuple[Any, Any]:
         model = Model.of(synthesizer, self.codec, self.inputs, self.seed)
-        if self.table is not None:
-            learned = list(getattr(self.codec, "learned", ()))
-            model.guard.checks = [RandomDonors.fit(self.table, learned, self.inputs.class_indices)]
+        if self.coarsening:
+            given = self.coarsening.table, list(self.exact_codec.learned), self.inputs.class_indices
+            model.guard.checks = [RandomDonors.fit(*given)]
         return model.sample(np.array(model.served, dtype=int).repeat(n_rows), 0, self.device)
 
 

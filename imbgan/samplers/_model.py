@@ -80,11 +80,19 @@ class Model:
         return [np.arange(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
     @torch.no_grad()
-    def draft(self, draw: Draw, labels: np.ndarray, random: RandomSource) -> np.ndarray:
-        return self.codec.draft(checked(draw(torch.tensor(labels, device=random.device), random)))
+    def draft(
+        self, draw: Draw, labels: np.ndarray, random: RandomSource, rng: np.random.Generator
+    ) -> np.ndarray:
+        generated = checked(draw(torch.tensor(labels, device=random.device), random))
+        return self.codec.draft(self.codec.blur(generated, labels, rng))
 
     def write(self, drafts: np.ndarray, labels: np.ndarray, identifiers: dict[int, Rows]) -> Rows:
-        return self.codec.write(drafts, self.guard.worked_out(drafts, labels), identifiers)
+        return self.codec.write(drafts, self.worked_out(drafts, labels), identifiers)
+
+    def worked_out(self, drafts: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarray]:
+        """Return the amounts of any columns that are sums or products of others."""
+        rules = self.guard.rules
+        return rules.draft(drafts, labels).worked_out if len(rules.rules) else {}
 
     def generate(
         self,
@@ -103,16 +111,46 @@ class Model:
         test = self.test_of(own, real)
 
         def draw(kind: Draw, asked: np.ndarray, places: np.ndarray) -> np.ndarray:
-            return self.draft(kind, asked[places], random)
+            return self.draft(kind, asked[places], random, rng)
 
         for chunk in self.chunks(len(labels)):
             draws = [functools.partial(draw, kind, labels[chunk]) for kind in kinds]
             drafts, refused = self.guard.redraw(draws, labels[chunk], rng, test)
-            if len(refused):
+            if len(refused) and self.guard.may_copy:
                 drafts[refused] = self.guard.copies(labels[chunk][refused], rng, test)
+            elif len(refused):
+                drafts[refused] = self._insist(
+                    synthesizer, labels[chunk][refused], random, rng, test
+                )
             identifiers = self.codec.identify(labels[chunk], real, rng, chunk[0])
             parts.append(self.write(drafts, labels[chunk], identifiers))
         return parts
+
+    def _insist(
+        self,
+        synthesizer: Synthesizer,
+        labels: np.ndarray,
+        random: RandomSource,
+        rng: np.random.Generator,
+        test: Any,
+    ) -> np.ndarray:
+        """Draw whole batches of each class, for as long as they have rows that pass."""
+        size, found = min(self.chunk_rows, self.guard.most_in_vain // 2), []
+        most_in_vain = min(self.guard.most_in_vain, max(4 * size, 64))
+        for label, n_left in zip(*np.unique(labels, return_counts=True), strict=True):
+            asked, n_in_vain = np.full(size, label), 0
+            while n_left:
+                kind = synthesizer.oversample if n_in_vain else synthesizer.sample
+                drafts = self.draft(kind, asked, random, rng)
+                found.append(drafts[self.guard.screen(drafts, asked, rng, test)][:n_left])
+                n_left -= len(found[-1])
+                if (n_in_vain := 0 if len(found[-1]) else n_in_vain + size) >= most_in_vain:
+                    raise ValueError(
+                        f"Cannot draw class {self.labels.name_of(label)}: the generator's rows "
+                        f"{' or '.join(self.guard.faults(drafts, asked, rng, test))}. "
+                        "fit_resample adds copies of real rows in their place, but sample does not."
+                    )
+        return np.concatenate(found)[np.argsort(np.argsort(labels, kind="stable"))]
 
     @torch.no_grad()
     def vary(

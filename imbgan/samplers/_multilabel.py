@@ -19,7 +19,9 @@ from ..data import (
     AttributeCodec,
     Container,
     Features,
+    NewTable,
     Rows,
+    TableCodec,
     concatenate,
     find_column,
     read_rows,
@@ -157,7 +159,8 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
         if not len(donors):
             X = self.sampler_.sample(0)[0]
         elif hasattr(self.sampler_, "vary"):
-            X = self.sampler_.vary(sources.container.wrap(take(sources.rows, donors)), 1, rng)
+            anchors = sources.container.wrap(take(sources.rows, donors))
+            X = self.sampler_._vary(anchors, 1, rng, may_copy=False)
         else:
             groups, first, sizes = np.unique(
                 sources.groups[donors], return_index=True, return_counts=True
@@ -170,7 +173,7 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
 
     @_wraps_a_gan
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the trained sampler to one file, which holds real rows."""
+        """Write the trained sampler to one file, which may hold real images."""
         check_is_fitted(self)
         inner = describe_estimator(self.sampler_, self.sampler_._trained_model())
         parameters = self.get_params(deep=False) | {"sampler": inner}
@@ -213,13 +216,16 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
         kept = np.unique(np.concatenate([m[:: len(m) // MAX_SOURCES + 1] for m in members]))
         is_stored = found.is_pooled()[kept] | varies
         stored, kept = kept[is_stored], np.r_[kept[is_stored], kept[~is_stored]]
+        rows = take(rows, stored)
+        if isinstance(model.codec, TableCodec):
+            rows = NewTable(model.codec, rows).coarse(self._rng())
         self._sources = Sources(
             found.codec,
             container,
             list(found.targets),
             found.has[kept],
             found.groups[kept],
-            model.codec.anonymous(take(rows, stored)),
+            rows,
         )
 
     def _choose_donors(self, counts: Any, rng: np.random.Generator) -> np.ndarray:

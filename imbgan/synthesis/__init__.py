@@ -1,7 +1,7 @@
 """Sources of rows, and the steps that change them on their way out."""
 
 from ._anchors import Anchors, Augmenter, RealRows
-from ._class_check import ClassCheck, Verdicts, check_classes
+from ._class_check import NEVER, ClassCheck, check_classes
 from ._conditional import conditional_source
 from ._copula import Copula, Marginals
 from ._corrected import CorrectedCopula, CorrectedGaussians, FromNoise
@@ -11,12 +11,16 @@ from ._gaussians import GaussianImages, Gaussians
 from ._guard import Check, Guard, KeepRules
 from ._image_steps import Clip, Mirror, Move
 from ._judge import Judge
+from ._real_rows import PoolRareValues, RefuseRealRows
 from ._synthesizer import NO_START, Adjustable, Critic, Draw, Source, Step, Synthesizer
 from ._table_augmenter import TableAugmenter
 from ._table_steps import MatchRanks, PickCategories
+from ._telling import find_telling_features
 from ._trees import TreeSource
+from ._verdicts import Verdicts
 
 __all__ = [
+    "NEVER",
     "NO_START",
     "Adjustable",
     "Anchors",
@@ -43,8 +47,10 @@ __all__ = [
     "Move",
     "PickCategories",
     "PixelFeatures",
+    "PoolRareValues",
     "RandomDonors",
     "RealRows",
+    "RefuseRealRows",
     "SignalFeatures",
     "Source",
     "SpreadCategories",
@@ -55,4 +61,5 @@ __all__ = [
     "Verdicts",
     "check_classes",
     "conditional_source",
+    "find_telling_features",
 ]

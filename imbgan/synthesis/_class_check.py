@@ -1,57 +1,22 @@
 """Find the classes whose generated rows a judge takes for another class, and mend them."""
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
+from ..data import Coarsening
 from ..rules import Donors
 from ._guard import Check
+from ._image_steps import Mirror
 from ._judge import Judge
 from ._synthesizer import Adjustable, Synthesizer
+from ._verdicts import Verdicts
 
 Probe = Callable[[np.ndarray], np.ndarray]  # from labels to drafts
-
-
-class Verdicts:
-    """What the judge's votes on real, held-out rows say of its votes on generated ones."""
-
-    min_recall = 0.75  # below this, the judge is too weak on a class to check it
-    min_rows = 8
-    most_margin, most_drop = 0.08, 0.45
-
-    def __init__(self, votes: np.ndarray, labels: np.ndarray, is_exact: bool) -> None:
-        sizes, own = np.bincount(labels), votes[np.arange(len(labels)), labels]
-        self.recall = np.bincount(labels, votes.argmax(axis=1) == labels) / sizes
-        # How many more of the generated rows than of the real ones may be foreign.
-        # Harmless moves already lead a judge of pixels astray, however well it knows real images.
-        errors = 1 - self.recall if is_exact else np.ones(len(sizes))
-        self.margin = (0.02 + errors).clip(max=self.most_margin)
-        self.harmless_drop = (10 * errors).clip(max=self.most_drop)
-        # Where the classes do not overlap, any row that the judge gives to another one is wrong.
-        self.is_sure = errors.max() < 0.03
-        self.is_known = (self.recall >= self.min_recall) & (sizes >= self.min_rows)
-        by_class = np.split(own[np.argsort(labels, kind="stable")], sizes.cumsum()[:-1])
-        self.low, usual = np.array([np.quantile(shares, [0.1, 0.25]) for shares in by_class]).T
-        # A merely unusual row splits the votes. A row of another class gives it a plain win.
-        self.plain_win = (0.9 * usual).clip(0.5, 0.8)
-        self.natural = np.bincount(labels, self.is_foreign(votes, labels)) / sizes
-
-    def is_foreign(self, votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        rivals = votes.argmax(axis=1)
-        return (rivals != labels) & (votes.max(axis=1) >= self.plain_win[rivals])
-
-    def excess(self, votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Return each class's share of foreign rows, beyond that among its real ones.
-
-        Rows that are merely not recognised count only once they are many.
-        """
-        n_classes = len(self.natural)
-        n_rows = np.bincount(labels, minlength=n_classes).clip(min=1)
-        foreign = np.bincount(labels, self.is_foreign(votes, labels), n_classes) / n_rows
-        recall = np.bincount(labels, votes.argmax(axis=1) == labels, n_classes) / n_rows
-        unknown = (self.recall - recall - self.harmless_drop) * np.isin(range(n_classes), labels)
-        return np.maximum(foreign - self.natural, unknown)
+NEVER = 2.0  # more than all the votes
+TONES = ("colour", "brightness")
 
 
 class ClassCheck(Check):
@@ -59,8 +24,12 @@ class ClassCheck(Check):
 
     judge: Judge
     least_votes: np.ndarray  # for each class; 0 for those that are left alone
+    fault = "belong to another class"
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, real: Donors) -> np.ndarray:
+    def coarsened(self, coarsening: Coarsening) -> Check:
+        return dataclasses.replace(self, judge=self.judge.coarsened(coarsening))
+
+    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> np.ndarray:
         is_kept = self.least_votes[labels] == 0
         if len(rows := np.flatnonzero(~is_kept)):
             own = self.judge(drafts[rows])[np.arange(len(rows)), labels[rows]]
@@ -69,39 +38,62 @@ class ClassCheck(Check):
 
 
 def check_classes(
-    judge: Judge,
-    verdicts: Verdicts,
+    panel: Sequence[Verdicts],
     synthesizer: Synthesizer,
     probes: list[Probe],
     labels: np.ndarray,
-) -> list[Check]:
-    """Weaken, for each failing class, the changes that are at fault. Return the check, if any."""
+    is_one_colour: np.ndarray | bool,
+) -> list[ClassCheck]:
+    """Weaken, for each failing class, the changes that are at fault. Return any checks.
 
-    def excess(classes: np.ndarray) -> np.ndarray:
-        asked = labels[classes[labels]]
-        return np.max([verdicts.excess(judge(probe(asked)), asked) for probe in probes], axis=0)
+    A class that no judge knows well is still tested for having lost its label. If it has, no
+    judge can pick out its good rows, so all of them are refused.
+    """
 
-    is_asked = verdicts.is_known & np.isin(np.arange(judge.n_classes), labels)
-    if not is_asked.any():
-        return []
+    def votes_on(asked: np.ndarray) -> list[list[np.ndarray]]:
+        made = [probe(asked) for probe in probes]
+        return [[verdicts.judge(drafts) for drafts in made] for verdicts in panel]
+
+    def excess(asked: np.ndarray, votes: list[list[np.ndarray]]) -> np.ndarray:
+        """Return a share for each judge and class."""
+        return np.array(
+            [
+                np.where(v.is_known, np.max([v.excess(own, asked) for own in each], axis=0), 0)
+                for v, each in zip(panel, votes, strict=True)
+            ]
+        )
+
+    def excess_of(classes: np.ndarray) -> np.ndarray:
+        return excess(asked := labels[classes[labels]], votes_on(asked))
+
     # Three rows more than the margin allows for, so that a few probes cannot fail by chance.
-    allowed = np.maximum(verdicts.margin, 3 / np.bincount(labels).max())
-    if (is_failing := is_asked & (excess(is_asked) > allowed)).any():
-        _weaken(synthesizer, is_failing, excess, allowed / 3)
-    least_votes = np.where(
-        is_failing, verdicts.low.clip(0.3, 0.85), 0.5 * (is_asked & verdicts.is_sure)
-    )
-    return [ClassCheck(judge, least_votes)] if least_votes.any() else []
+    allowed = np.maximum([verdicts.margin for verdicts in panel], 3 / np.bincount(labels).max())
+    votes = votes_on(labels)
+    is_failing = excess(labels, votes) > allowed
+    is_untested = ~np.any([verdicts.is_known for verdicts in panel], axis=0)
+    is_lost = panel[0].has_lost_label(votes[0][0], labels)
+    is_failing |= is_lost & [verdicts.is_known for verdicts in panel]
+    parts = [part for part in synthesizer.modules() if isinstance(part, Adjustable) and part.knobs]
+    if is_failing.any():
+        _weaken(parts, is_failing.any(axis=0), excess_of, allowed / 3)
+    _hold_back(parts, panel[0].sizes, is_one_colour)
+
+    checks = []
+    for verdicts, fails in zip(panel, is_failing, strict=True):
+        least_votes = np.where(fails, verdicts.low.clip(0.3, 0.85), 0.5 * verdicts.is_sure)
+        if verdicts is panel[0]:
+            least_votes[is_lost & is_untested] = NEVER
+        checks += [ClassCheck(verdicts.judge, least_votes)] * bool(least_votes.any())
+    return checks
 
 
 def _weaken(
-    synthesizer: Synthesizer,
+    parts: list[Adjustable],
     is_failing: np.ndarray,
     excess: Callable[[np.ndarray], np.ndarray],
     allowed: np.ndarray,
 ) -> None:
     """Turn every change off, then bring each back whole, or a third of it, if it does no harm."""
-    parts = [part for part in synthesizer.modules() if isinstance(part, Adjustable) and part.knobs]
     for part in parts:
         whole = torch.from_numpy(~is_failing).to(part.kept_by_class)
         part.kept_by_class = whole[:, None].repeat(1, len(part.knobs))
@@ -111,5 +103,21 @@ def _weaken(
             is_open = is_failing.copy()
             for share in (1.0, 1 / 3, 0.0):
                 part.kept_by_class[torch.from_numpy(is_open), knob] = share
-                if not share or not (is_open := is_open & (excess(is_open) > limit)).any():
+                if share:
+                    is_open &= (excess(is_open) > limit).any(axis=0)
+                if not is_open.any():
                     break
+
+
+def _hold_back(
+    parts: list[Adjustable], sizes: np.ndarray, is_one_colour: np.ndarray | bool
+) -> None:
+    """A few images alike in colour may owe their class to it, and two rows can show nothing."""
+    is_blind, keeps_tones = sizes < Verdicts.min_rows, is_one_colour & (sizes > 1)
+    for part in parts if (is_blind | keeps_tones).any() else ():
+        if isinstance(part, Mirror):  # all the classes together have shown it to be harmless
+            continue
+        is_off = np.isin(part.knobs, TONES) & keeps_tones[:, None]
+        most = np.where(is_blind, 1 / 3, 1)[:, None] * ~is_off
+        kept = part.kept_for(torch.arange(len(sizes), device=part.kept_by_class.device))
+        part.kept_by_class = kept.minimum(torch.from_numpy(most).to(kept))

@@ -14,7 +14,7 @@ from ._synthesizer import Source
 class Marginals(Part):
     """Turns standard normal scores into table rows with each class's own column distributions.
 
-    A number that is far from normal within its class (skewed, two-valued or mostly one value)
+    A number that is far from normal within its class (skewed, in clusters or mostly one value)
     follows that class's own quantiles. A category's output is a score whose largest entry wins.
     """
 
@@ -22,6 +22,8 @@ class Marginals(Part):
     n_quantiles: int = 256
     max_skew: float = 2.0
     mostly_one_value: float = 0.5
+    # A class of fewer rows gives the class check too little to tell that it comes in clusters.
+    ample_rows: int = 16
     means: Tensor = fitted()
     spreads: Tensor = fitted()
     by_quantile: Tensor = fitted()
@@ -43,7 +45,9 @@ class Marginals(Part):
         below = torch.searchsorted(ordered, numbers)
         up_to = torch.searchsorted(ordered, numbers, right=True)
         is_skewed = _standardize(numbers.T).pow(3).mean(0).abs() > self.max_skew
-        by_quantile = is_skewed | ((up_to - below).amax(1) >= self.mostly_one_value * n)
+        is_split = (ordered.diff(dim=1) > 1.2 * _spread(numbers.T)[:, None]).any(1)
+        is_split &= n < self.ample_rows
+        by_quantile = is_skewed | is_split | ((up_to - below).amax(1) >= self.mostly_one_value * n)
         ranks = torch.special.ndtri((below + up_to).float() / (2 * n))
         scores = torch.cat([ranks.where(by_quantile[:, None], numbers).T, categories], 1)
         n_kept = min(n, self.n_quantiles)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ..data import Table, thin_classes
+from ..data import Coarsening, Table, thin_classes
 from ..rules import Donors
 from ._forest import Grouping, Leaves
 from ._guard import Check
@@ -43,9 +43,9 @@ class RandomDonors(Check):
         (whole, gaps), order = donated_columns(table, learned), np.argsort(labels, kind="stable")
         return cls(tuple(whole), tuple(gaps), table.matrix[:, whole + gaps][order], labels[order])
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, real: Donors) -> bool:
-        donors = real.rng.integers(*np.searchsorted(self.labels, [labels, labels + 1]))
-        donate(drafts, self.cells[donors], list(self.whole), list(self.gaps))
+    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
+        chosen = donors.rng.integers(*np.searchsorted(self.labels, [labels, labels + 1]))
+        donate(drafts, self.cells[chosen], list(self.whole), list(self.gaps))
         return True
 
 
@@ -81,11 +81,17 @@ class MatchedDonors(Check):
             )
         ]
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, real: Donors) -> bool:
+    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
         donate(
-            drafts, self.leaves.draw(drafts, labels, real.rng), list(self.whole), list(self.gaps)
+            drafts, self.leaves.draw(drafts, labels, donors.rng), list(self.whole), list(self.gaps)
         )
         return True
+
+    def coarsened(self, coarsening: Coarsening) -> Check:
+        kept = _places_kept(self.whole, coarsening)
+        given, gaps = np.hsplit(self.leaves.members, [len(self.whole)])
+        leaves = _coarsened(self.leaves, np.c_[given[:, kept], gaps.clip(max=0)], coarsening)
+        return MatchedDonors(tuple(self.whole[i] for i in kept), self.gaps, leaves)
 
 
 class SpreadCategories(Check):
@@ -117,11 +123,24 @@ class SpreadCategories(Check):
         by_class = np.stack([shares[j] for j in columns], axis=1)
         return [cls(tuple(columns), by_class, Leaves.fit([task], LEAF_SIZE, MIN_GAIN / 10))]
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, real: Donors) -> bool:
-        donated, own = self.leaves.draw(drafts, labels * 0, real.rng), drafts[:, self.columns]
-        is_spread = real.rng.random((len(drafts), 1)) < self.shares[labels]
+    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
+        donated, own = self.leaves.draw(drafts, labels * 0, donors.rng), drafts[:, self.columns]
+        is_spread = donors.rng.random((len(drafts), 1)) < self.shares[labels]
         drafts[:, self.columns] = np.where(is_spread & (own >= 0) & (donated >= 0), donated, own)
         return True
+
+    def coarsened(self, coarsening: Coarsening) -> Check:
+        kept = _places_kept(self.columns, coarsening)
+        leaves = _coarsened(self.leaves, self.leaves.members[:, kept], coarsening)
+        return SpreadCategories(tuple(self.columns[i] for i in kept), self.shares[:, kept], leaves)
+
+
+def _places_kept(columns: tuple[int, ...], coarsening: Coarsening) -> list[int]:
+    return [i for i, j in enumerate(columns) if j not in coarsening.kept.identifiers]
+
+
+def _coarsened(leaves: Leaves, members: np.ndarray, coarsening: Coarsening) -> Leaves:
+    return Leaves(leaves.forest.coarsened(coarsening), members, leaves.sizes)
 
 
 def _shares_from_all(cells: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:

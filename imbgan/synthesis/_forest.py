@@ -1,5 +1,6 @@
 """Decision trees as plain arrays, which a file can hold and no library version can change."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
+from ..data import Coarsening
 from ..nn import Part
 
 
@@ -44,6 +46,13 @@ class Forest(Part):
             np.concatenate([tree.thresholds for tree in trees]),
             np.concatenate(branches).astype(np.int32),
             roots,
+        )
+
+    def coarsened(self, coarsening: Coarsening, columns: np.ndarray | None = None) -> "Forest":
+        """``columns`` has the table's column for each feature, if the two differ."""
+        split_on = self.features if columns is None else columns[self.features]
+        return dataclasses.replace(
+            self, thresholds=coarsening.thresholds(split_on, self.thresholds)
         )
 
     def leaves(self, X: np.ndarray, rows: np.ndarray, trees: np.ndarray) -> np.ndarray:

@@ -87,7 +87,8 @@ def test_a_discrete_table_repeats_rows_without_copying():
 
 def test_a_samplers_own_output_can_be_reported():
     X, y = mixed_frame()
-    report = quality_report(X, y, *quick(MFCGANSampler).fit(X, y).sample({0: 2, 1: 100}))
+    sampler = quick(MFCGANSampler, categorical_features=["unsigned"])  # nine codes of 19 digits
+    report = quality_report(X, y, *sampler.fit(X, y).sample({0: 2, 1: 100}))
     assert (report[0]["flags"], report[1]["flags"]) == (("too few rows",), ())
     assert "too few rows" in str(report)
 

@@ -100,6 +100,12 @@ def test_pictures(run):
     assert drawn == {name for name in shown if not name.startswith("thesis_")}
 
 
+def test_the_benchmark_of_sampled_rows(run, adult):
+    Path("tables").mkdir()
+    adult.to_csv("tables/adult.csv", index=False)
+    assert "under 30" in run("benchmarks/sampled", ".", "--sets", "adult", "--samplers", "MFC-GAN")
+
+
 def test_the_gpu_benchmark_runs_on_a_cpu(run, adult):
     save_set("bars", *bars((48, 16)))
     Path("tables").mkdir()
@@ -108,3 +114,23 @@ def test_the_gpu_benchmark_runs_on_a_cpu(run, adult):
         "benchmarks/gpu", ".", "--set", "bars", "--device", "cpu", "--width", "8", "--steps", "2"
     )
     assert printed.count("| Full-size MFC-GAN") == 2
+
+
+@pytest.mark.parametrize("write", ["{:,.2f}".format, "${:.2f}".format, "{:.1f} kg".format])
+def test_amounts_that_cannot_be_read_are_named(run, adult, write):
+    adult.assign(pay=[write(1000 + 7.5 * i) for i in range(200)]).to_csv("odd.csv", index=False)
+    with pytest.raises(SystemExit, match=r"Column 'pay' of odd\.csv holds amounts"):
+        run("mixed_table", "odd.csv", "income")
+
+
+def test_blanks_and_empty_columns_are_read_and_another_encoding_is_named(adult, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    from read_table import read_table
+
+    Path("odd.csv").write_text(
+        adult.mask(adult == 30).to_csv(index=False, na_rep=" ", lineterminator=",\n")
+    )
+    assert read_table("odd.csv", "income")[0].dtypes.map(lambda d: d.kind).tolist() == ["f", "O"]
+    adult.assign(town="Besançon").to_csv("odd.csv", encoding="cp1252")
+    with pytest.raises(SystemExit, match=r"odd\.csv is not UTF-8"):
+        read_table("odd.csv", "income")

@@ -59,7 +59,7 @@ def breaches(new, real):
 @pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
 def test_every_row_keeps_them_without_being_a_copy(make_each, tmp_path):
     X, y = claims()
-    sampler = make_each(real_fraction=0)
+    sampler = make_each(real_fraction=0, categorical_features=["town"])
     added = sampler.fit_resample(X, y)[0][len(y) :]
     sampler.save(tmp_path / "sampler.pt")
     for new in (added, GANSampler.load(tmp_path / "sampler.pt").sample({1: 500})[0]):

@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -125,3 +126,28 @@ def test_bad_requests_are_named(make):
         make(max_output_gb=1e-9).fit_resample(*images())
     with pytest.raises(TypeError, match="ResampledDataset"):
         make().fit_resample(pairs(), [0, 1] * 24)
+
+
+def test_no_added_image_breaks_the_users_rule(make_each):
+    X, y = np.random.default_rng(0).integers(0, 100, (60, 8, 8), dtype="uint8"), np.arange(60) >= 48
+    X[-6:] += 150
+    balanced = ResampledDataset(make_each(rules=lambda rows: np.mean(rows, (1, 2)) < 125), X, y)
+    assert max(image.mean() for image, _ in balanced.__getitems__(range(60, 96))) < 125
+
+
+def test_a_replaced_file_is_never_read_as_the_old_one(tmp_path):
+    X, y = bars((24, 6))
+    np.save(path := tmp_path / "x.npy", X)
+    earlier = ResampledDataset(RandomOverSampler(), mapped := np.load(path, "r"), y)
+    np.save(tmp_path / "new.npy", X + 1)
+    (tmp_path / "new.npy").replace(path)
+    assert (ResampledDataset(RandomOverSampler(), mapped, y)[0][0] == X[0]).all()
+    with pytest.raises(ValueError, match=r"x\.npy was replaced"):
+        earlier[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_forked_worker_does_not_wait_for_threads_that_it_lacks():
+    balanced = ResampledDataset(quick(AnchoredGANSampler, n_threads=2), *bars((50, 10), side=64))
+    options = {"num_workers": 1, "timeout": 20, "multiprocessing_context": "fork"}
+    assert len(next(iter(DataLoader(balanced, 100, **options)))[0]) == 100

@@ -21,7 +21,7 @@ from imbgan import (
     MLPBackbone,
     ResNetBackbone,
 )
-from imbgan.data import ClassRows, Encoded
+from imbgan.data import ClassRows, Encoded, usable_device
 from imbgan.methods._mfcgan import MFCGAN
 from imbgan.nn import RandomSource, initialize
 from imbgan.training import Batches, Training
@@ -233,3 +233,14 @@ def test_a_gpu_fit_loads_with_no_gpu(monkeypatch):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(fits))
     assert int(printed) == 6 * len(fits)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_gpus", "usable"),
+    [("mps:0", 0, "cpu"), ("cuda:1", 0, "cpu"), ("cuda:1", 1, "cuda"), ("cuda:1", 2, "cuda:1")],
+)
+def test_a_device_that_is_absent_gives_way_to_one_that_is_there(monkeypatch, name, n_gpus, usable):
+    monkeypatch.setattr(torch.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: n_gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: n_gpus)
+    assert usable_device(name) == usable

@@ -87,6 +87,7 @@ def test_fixed_width_text_gets_plainly_new_values():
 
 
 def test_distinct_amounts_and_dates_are_not_identifiers():
-    X = pd.DataFrame({"paid": np.arange(len(Y)), "at": pd.date_range("2024", periods=len(Y))})
+    paid = np.random.default_rng(0).permutation(len(Y))
+    X = pd.DataFrame({"paid": paid, "at": pd.date_range("2024", periods=len(Y))})
     new = quick(MFCGANSampler).fit(X, Y).sample(20)[0]
     assert all(new[name].isin(X[name]).all() for name in X)

@@ -53,14 +53,12 @@ def test_fsc_gan_keeps_each_class_at_its_defaults():
     assert (new["colour"] == COLOURS[y_new]).mean() > 0.95
 
 
-def test_plain_fsc_gan_learns_a_class_for_each_label_and_warns_of_swaps():
-    with pytest.warns(GeneratorWarning, match="has not learned class"):
-        new, y_new = generate_blobs(
-            FSCGANSampler, backbone=MLPBackbone(gaussian_start=False), n_steps=600
-        )
-    shares = pd.crosstab(y_new, new["colour"], normalize="index")
-    assert shares.max(axis=1).mean() > 0.7
-    assert shares.idxmax(axis=1).nunique() > 1
+def test_plain_fsc_gan_gives_no_rows_of_the_classes_that_it_swaps():
+    with (
+        pytest.warns(GeneratorWarning, match="has not learned class"),
+        pytest.raises(ValueError, match="belong to another class"),
+    ):
+        generate_blobs(FSCGANSampler, backbone=MLPBackbone(gaussian_start=False), n_steps=600)
 
 
 @right_by_their_loss

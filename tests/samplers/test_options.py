@@ -26,8 +26,8 @@ from support import NeverTrains, bars, images, quick, table
 )
 def test_no_option_is_silently_ignored(make_each, data, kind, option):
     def outcome(**params):
-        sampler = make_each(**params).fit(*data())
-        return sampler.history_, sampler.sample(9, 0)[0].tolist()
+        sampler = make_each(**params)
+        return sampler.fit_resample(*data())[0].tolist(), sampler.history_
 
     with warnings.catch_warnings(record=True, action="always") as caught:
         is_same = outcome(**{"backbone": kind(**option)} if kind else option) == outcome()

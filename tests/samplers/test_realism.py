@@ -73,7 +73,7 @@ def test_many_valued_cells_and_gaps_agree_with_the_rest_of_the_row(make):
     shop, age = rng.integers(300, size=len(y)), rng.uniform(size=len(y))
     X = pd.DataFrame({"shop": [f"s{s}" for s in shop], "price": shop + rng.normal(0, 20, len(y))})
     X = X.assign(age=age, pension=np.where(rng.random(len(y)) < age, 1 + age, np.nan))
-    sampler = make(real_fraction=0)
+    sampler = make(real_fraction=0, categorical_features=["shop"])
     for new in (sampler.fit_resample(X, y)[0][len(y) :], sampler.sample({1: 1000})[0]):
         assert new.price.corr(new.shop.str[1:].astype(int)) > 0.85
         assert new.age.corr(new.pension.notna()) > 0.35

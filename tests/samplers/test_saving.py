@@ -90,7 +90,9 @@ def test_parameters_are_saved(make_each, backbone, tmp_path):
         callbacks=[Callback()],
         memory=tmp_path / "cache",
     )
-    sampler.fit(*table(n_columns=16)).save(tmp_path / "sampler.pt")
+    X, y = table(n_columns=16)
+    # Classes that are alike, or the rows of a generator with two steps would all be refused.
+    sampler.fit(X - 3 * y[:, None], y).save(tmp_path / "sampler.pt")
     loaded = GANSampler.load(tmp_path / "sampler.pt")
     assert np.array_equal(loaded.sample(5)[0], sampler.sample(5)[0])
     sampler.set_params(random_state=None, callbacks=None, memory=None)
@@ -105,7 +107,7 @@ def test_an_unfitted_sampler_is_not_saved(tmp_path):
 def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
     before = path.read_bytes()
     X, y = table()
-    odd = pd.DataFrame({"x": [Fraction(i, 3) for i in range(len(y))]})
+    odd = pd.DataFrame({"x": [Fraction(i % 4, 3) for i in range(len(y))]})
     with pytest.raises(TypeError, match="Fraction cannot be saved"):
         quick(MFCGANSampler).fit(odd, y).save(path)
 
@@ -118,6 +120,27 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
         quick(MFCGANSampler).fit(X, y).save(path)
     assert path.read_bytes() == before
     assert os.listdir(path.parent) == [path.name]
+
+
+def test_a_save_sweeps_up_after_a_killed_one_and_nothing_else(path):
+    others = [".other.pt.abcd1234.part", f".{path.name}.bak.abcd1234.part"]
+    for name in [f".{path.name}.abcd_234.part", *others]:
+        (path.parent / name).write_bytes(b"half")
+    GANSampler.load(path).save(path)
+    assert sorted(os.listdir(path.parent)) == sorted([path.name, *others])
+
+
+def test_a_save_that_is_overtaken_leaves_the_later_file(path, monkeypatch):
+    slow, fast, save = GANSampler.load(path), quick(MFCGANSampler).fit(*table((9, 9))), torch.save
+
+    def overtaken(content, file):
+        monkeypatch.setattr(torch, "save", save)
+        fast.save(path)
+        save(content, file)
+
+    monkeypatch.setattr(torch, "save", overtaken)
+    slow.save(path)
+    assert GANSampler.load(path).sampling_strategy_ == fast.sampling_strategy_
 
 
 class MakesAFolder:

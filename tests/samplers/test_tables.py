@@ -30,7 +30,7 @@ def test_polars_schema_and_values_are_kept(make):
     X_res, _ = make().fit_resample(X, y)
     pl.testing.assert_frame_equal(X_res[: len(X)], X, check_exact=True)
     assert len(X_res) == 300
-    for name in X.columns:
+    for name in set(X.columns) - {"stamp", "zoned", "duration"}:  # these are date plus time
         assert set(map(repr, X_res[name].to_list())) <= set(map(repr, X[name].to_list())), name
 
 

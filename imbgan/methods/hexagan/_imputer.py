@@ -29,9 +29,10 @@ class HexaGANImputer(OneToOneFeatureMixin, TransformerMixin, HexaPredictor):
     """Fill the missing cells of a table with HexaGAN's imputer. It needs no labels.
 
     The output has the input's container, index and dtypes, and every observed cell is untouched.
-    A float column gets its expected value, within the range seen in ``fit``. Any other column, and
-    any named in ``categorical_features``, gets a value that it held in ``fit``. Identifiers and
-    free text keep their gaps, and a float column that was empty in ``fit`` gets zeros.
+    A float column gets its expected value, within the range seen in ``fit``. Integers and dates
+    get it in their own units. A category, or a column named in ``categorical_features``, gets a
+    value that it held in ``fit``. Undeclared text of 50 values or more keeps its gaps, and a float
+    column that was empty in ``fit`` gets zeros.
 
     It takes these parameters of :class:`GANSampler`: ``categorical_features``, ``backbone``,
     ``n_steps``, ``batch_size``, ``learning_rate``, ``device``, ``n_threads``, ``memory``,
