@@ -5,7 +5,8 @@ from ._cnn import CNNClassifier
 from ._decisions import as_scorer, check_scoring
 from ._eos import EOSClassifier
 from ._examples import Examples, Fold, marker_of
-from ._fitting import fit_with_weights, last_step, raw_scores, takes_weights
+from ._fitting import fit_with_weights, raw_scores
+from ._nesting import last_step, takes_weights
 from ._pretrained_features import PretrainedFeatures
 from ._resampled import ResampledClassifier
 from ._two_phase import TwoPhaseClassifier

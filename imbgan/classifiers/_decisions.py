@@ -12,6 +12,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, make_scorer
 
 from ._calibration import Calibration
+from ._costs import read_costs
 
 BALANCED = ("balanced_accuracy", "recall_macro", "g_mean")
 LEANS = np.linspace(-2, 3, 51)
@@ -42,7 +43,7 @@ class Decision:
         surprise, even = np.log(prior.max() / prior), np.full(len(prior), 1 / len(prior))
         rarity = surprise / max(surprise.max(), 1)
         natural = Calibration.fit(scores, labels, weights, prior, rarity)
-        if (costs := read_costs(scoring, len(classes))) is not None:
+        if (costs := read_costs(scoring, classes)) is not None:
             return cls(natural, natural, -costs)
         if scoring == "accuracy":
             return cls(natural, natural, even)
@@ -69,18 +70,6 @@ def as_scorer(scoring: Any) -> Any:
     return get_scorer(scoring)
 
 
-def read_costs(scoring: Any, n_classes: int) -> np.ndarray | None:
-    if isinstance(scoring, str) or callable(scoring):
-        return None
-    costs = np.asarray(scoring, dtype=float)
-    if costs.shape != (n_classes, n_classes) or not np.isfinite(costs).all():
-        raise ValueError(
-            f"As a cost matrix, scoring must hold {n_classes} by {n_classes} finite numbers: a row "
-            f"for each true class, and a column for each predicted one. Got shape {costs.shape}."
-        )
-    return costs
-
-
 class Decided(ClassifierMixin, BaseEstimator):
     """Lets a scorer score decisions that are already made."""
 
@@ -92,16 +81,23 @@ class Decided(ClassifierMixin, BaseEstimator):
 
 
 def check_scoring(scoring: Any, classes: np.ndarray) -> None:
-    if read_costs(scoring, len(classes)) is not None:
+    if read_costs(scoring, classes) is not None:
         return
-    every = np.arange(len(classes))
+    every, scorer = np.arange(len(classes)), as_scorer(scoring)
     try:
-        as_scorer(scoring)(Decided(classes), every, classes)
+        with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+            said = [every, *(0 * every + k for k in every[: 2 * (len(every) == 2)])]
+            perfect, *constants = (scorer(Decided(classes), own, classes) for own in said)
     except AttributeError as error:
         raise ValueError(
             f"scoring={scoring!r} needs probabilities, so no decision changes it. Give a score of "
             "predicted labels, such as 'balanced_accuracy' or 'f1'."
         ) from error
+    if any(score >= perfect for score in constants):
+        raise ValueError(
+            f"scoring={scoring!r} is perfect when every row gets the same label. Give a score that "
+            "counts both kinds of error, such as 'f1', or their costs."
+        )
 
 
 def best_lean(

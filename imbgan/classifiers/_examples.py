@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from imblearn.over_sampling.base import BaseOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from torch.utils.data import Subset
 
 from ..data import (
@@ -23,6 +22,7 @@ from ..data import (
     unwrap,
 )
 from ..samplers import ResampledDataset
+from ._tracing import resample_traced
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -115,19 +115,33 @@ class Examples:
             kept = sampler.fit_resample(rows[:, None], y)[0][:, 0]
             return self.resample(None, kept)
         if is_dataset(X):
-            X = sampler = ResampledDataset(sampler, X, y)
-            y = X.targets
+            X = ResampledDataset(sampler, X, y)
+            y, sources, is_added = X.targets, X.sample_indices_, X.synthetic_mask_
         else:
-            X, y = sampler.fit_resample(X, y)
-        targets = self.targets_of(y)
-        sources, is_added = _trace(sampler, labelled, len(targets))
-        return Resampled(X, targets, np.where(sources < 0, -1, rows[sources]), is_added)
+            X, y, sources, is_added = resample_traced(sampler, X, y, labelled)
+        return Resampled(X, self.targets_of(y), np.where(sources < 0, -1, rows[sources]), is_added)
+
+    def group_indices(self, groups: Any) -> np.ndarray:
+        """With no groups, each row is its own."""
+        if groups is None:
+            return np.arange(len(self))
+        if len(groups) != len(self):
+            raise ValueError(f"groups has {len(groups)} values, but X has {len(self)} rows.")
+        return read_cells(unwrap(groups, "groups")[0]).indices
+
+    def split_by(self, cv: Any, rows: np.ndarray, groups: Any) -> list[Fold]:
+        """Make folds with the user's splitter, which sees their own rows, labels and groups."""
+        X, y = rows[:, None] if is_dataset(self.X) else self.take(rows), self.strata[rows]
+        if marker_of(cv) is not None:
+            y = take(unwrap(self.y, "y")[0], rows)
+        elif not self.is_multilabel and self.is_labelled[rows].all():
+            y = self.labels_of(self.targets[rows])
+        splits = check_cv(cv).split(X, y, None if groups is None else np.asarray(groups)[rows])
+        return [(rows[train], rows[test]) for train, test in splits]
 
     def split(self, rows: np.ndarray, groups: Any, n_splits: int, seed: Any) -> Iterator[Fold]:
         """Make shuffled, stratified folds that keep groups whole; fewer if the rows are too few."""
-        if groups is not None and len(groups) != len(self):
-            raise ValueError(f"groups has {len(groups)} values, but X has {len(self)} rows.")
-        own = None if groups is None else read_cells(unwrap(groups, "groups")[0]).indices[rows]
+        own = None if groups is None else self.group_indices(groups)[rows]
         most = np.bincount(self.strata[rows], minlength=1).max()
         n_splits = min(n_splits, most, len(rows) if own is None else len(set(own)))
         if n_splits > 1:
@@ -146,14 +160,3 @@ def marker_of(owner: Any) -> Any:
     )
     markers = (value for name, value in settings.items() if name.endswith("unlabeled"))
     return next((marker for marker in markers if marker is not None), None)
-
-
-def _trace(sampler: Any, labelled: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Over-samplers put the real rows first. Others say which they kept, or leave it unknown."""
-    adds = isinstance(sampler, BaseOverSampler) or hasattr(sampler, "synthetic_mask_")
-    sources = np.full(n_rows, -1)
-    if len(getattr(sampler, "sample_indices_", ())) == n_rows:
-        sources = np.asarray(sampler.sample_indices_)
-    elif adds:
-        sources[: len(labelled)] = labelled
-    return sources, (np.arange(n_rows) >= len(labelled)) & adds

@@ -1,25 +1,30 @@
 """A sampler and a classifier as one model, which sets its decision on real rows."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.model_selection import check_cv
-from sklearn.utils import column_or_1d, get_tags
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _parameters as rules
 from .._rollback import unchanged_on_failure
 from ..data import unwrap
 from ..samplers import SmallClassWarning
-from . import _fitting
 from ._decisions import Decision, check_scoring
-from ._examples import Examples, Fold, marker_of
-from ._member import Member, Teacher
+from ._examples import Examples, marker_of
+from ._folds import make_folds
+from ._member import Member
+from ._nesting import parts_of, settings_of, tags_of
+from ._teacher import Teacher
+from ._tracing import steps_of
 from ._weights import read_weights
+from ._wrapper import seeded_clone
 
 
 class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -28,17 +33,20 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     A classifier after a sampler believes that rare classes are common, and its threshold lands
     wherever the sampler happens to put it. This model's ``predict_proba`` is true to the real
     frequencies, and its ``predict`` is best for ``scoring``, so it is often not the likeliest
-    class. It keeps no sampler, and no added row reaches the estimator's own early stopping.
+    class. It keeps no sampler, and no added row reaches the estimator's own early stopping or
+    cross-validation. An estimator that cannot be fitted so is refused by name.
 
     Parameters
     ----------
     sampler : sampler or None
-        Any object with ``fit_resample``. ``None`` only sets the decision.
+        Any object with ``fit_resample``, or a pipeline of them. ``None`` only sets the decision.
     estimator : classifier
         It is fitted once for each fold, and once on all the rows.
-    scoring : str, scorer or array, default="balanced_accuracy"
-        What ``predict`` aims at: a score of predicted labels, such as ``"f1"`` or ``"g_mean"``,
-        or a cost matrix with a row for each true class and a column for each predicted one.
+    scoring : str, scorer, dict or matrix, default="balanced_accuracy"
+        What ``predict`` aims at: a score of predicted labels, such as ``"f1"`` or ``"g_mean"``, or
+        costs. Those are a dict such as ``{("fraud", "ok"): 20, ("ok", "fraud"): 1}`` from the true
+        and the predicted label, or a frame with true labels down its side and predicted ones along
+        its top. Where the labels are numbers, a plain matrix in their order will do.
     cv : int, splitter or iterable of (train, test), default=3
         An integer gives shuffled, stratified folds, which keep any ``groups`` whole.
     ensemble : bool, default=True
@@ -70,7 +78,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         "sampler": rules.NONE | rules.having("fit_resample", "a sampler"),
-        "estimator": rules.having("predict", "a classifier"),
+        "estimator": rules.having("fit", "a classifier"),
         "cv": rules.number("an integer of at least 2", lambda value: value >= 2, Integral)
         | rules.having("split", "a splitter")
         | rules.having("__iter__", "folds"),
@@ -109,21 +117,35 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight : array, default=None
             An added row gets the weight of the real row behind it, or its class's mean weight.
         groups : array, default=None
-            Such as patients. No group is in both a training fold and its held-out rows.
+            Such as patients. No group is in both a training fold and its held-out rows, nor on
+            both sides of the estimator's own folds.
         """
         rules.check_parameters(self, self._rules)
-        with unchanged_on_failure(self):
+        self._check_parts()
+        with unchanged_on_failure(self), config_context(enable_metadata_routing=False):
             data = Examples(X, y, marker_of(self.sampler))
             if unwrap(data.y, "y")[0].shape[1:] == (1,):
                 column_or_1d(data.targets, warn=True)  # as scikit-learn's classifiers warn
             self._labels, self._is_multilabel = data.codec, data.is_multilabel
             self.classes_ = data.codec.classes
             check_scoring(self.scoring, data.classes)
-            is_weighted = sample_weight is not None or self.added_weight != 1
-            if is_weighted and not _fitting.takes_weights(self.estimator):
-                raise ValueError(f"{self.estimator!r} takes no sample_weight for its rows.")
             self._fit(data, read_weights(sample_weight, len(data)), groups)
         return self
+
+    def _check_parts(self) -> None:
+        steps_of(self.sampler)
+        name, tags = type(self.estimator).__name__, tags_of(self.estimator)
+        # A stack has no predict until it is fitted.
+        predicts = hasattr(self.estimator, "predict") or hasattr(self.estimator, "final_estimator")
+        if not predicts or tags.estimator_type not in (None, "classifier"):
+            raise ValueError(
+                f"The 'estimator' parameter must be a classifier with predict, but {name} is not."
+            )
+        if tags.input_tags.pairwise:
+            raise ValueError(
+                f"{name} takes a precomputed kernel or distances, to which no row can be added. "
+                "Give it the rows themselves."
+            )
 
     def _fit(self, data: Examples, weights: np.ndarray, groups: Any) -> None:
         rng = np.random.default_rng(rules.resolve_seed(self.random_state))
@@ -131,11 +153,10 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not totals.all():
             lacking = data.describe(*np.argwhere(totals == 0)[0])
             raise ValueError(f"No row with a sample_weight above zero is left for: {lacking}.")
-        folds = list(self._folds(data, weights, groups, rng))
-        teacher = Teacher(data, weights, groups, self.added_weight, rng, self.random_state is None)
-        members = [teacher.fit(self.sampler, self.estimator, np.flatnonzero(weights))]
+        folds = make_folds(data, self.cv, weights > 0, groups, rng)
+        members = [self._fit_member(data, weights, groups, np.flatnonzero(weights), rng)]
         with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
-            members += [teacher.fit(self.sampler, self.estimator, train) for train, _ in folds]
+            members += [self._fit_member(data, weights, groups, train, rng) for train, _ in folds]
         scores = self._score_held_out(members[1:], [data.take(test) for _, test in folds], totals)
         held = np.concatenate([np.arange(0), *(test for _, test in folds)])
         self._decisions = [
@@ -145,37 +166,42 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self._members = members if self.ensemble else members[:1]
         self.estimator_ = members[0].estimator
 
+    def _fit_member(
+        self,
+        data: Examples,
+        weights: np.ndarray,
+        groups: Any,
+        rows: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Member:
+        seed = None if self.random_state is None else rules.resolve_seed(rng)
+        estimator, names = seeded_clone(self.estimator, seed), None
+        for part in parts_of(estimator):
+            if settings_of(part).get("decision_function_shape") == "ovo":  # a score for each pair
+                part.set_params(decision_function_shape="ovr")
+            if type(part).__module__.startswith("xgboost") and not data.is_multilabel:
+                names = np.arange(len(data.classes))  # it takes no other labels
+        teacher = Teacher(data, self.sampler, weights, groups, self.added_weight, seed, names=names)
+        return Member(estimator, teacher.fit(estimator, rows), data.is_multilabel)
+
     def _score_held_out(
         self, members: list[Member], held_out: list[Any], totals: np.ndarray
     ) -> np.ndarray:
-        raw = [member.raw_scores(X) for member, X in zip(members, held_out, strict=True)]
+        raw = [
+            member.raw_scores(X, self.classes_) for member, X in zip(members, held_out, strict=True)
+        ]
         # A probability of exactly 0, as from a forest's votes, is read as just under the least.
         least = [v[v > 0].min() / 2 for v, _ in raw if (v == 0).any() and (v > 0).any()]
-        self._floor = max(1e-30, min(least, default=0))
+        # Nor may it ever count in a class's favour, however rare that class is.
+        taught = np.min([member.taught for member in members] or [totals], axis=0)[:, None]
+        self._floor = np.minimum(max(1e-30, min(least, default=0)), taught / 2)
         scores = (member.scores(own, self._floor) for member, own in zip(members, raw, strict=True))
         return np.concatenate([totals[:, None][:, :0], *scores], axis=1)
 
-    def _folds(
-        self, data: Examples, weights: np.ndarray, groups: Any, rng: np.random.Generator
-    ) -> Iterator[Fold]:
-        """Unlabelled rows, and the only row of a class, are never held out."""
-        is_used = weights > 0
-        sizes = np.bincount(data.strata, is_used)
-        can_test = is_used & data.is_labelled & (sizes[data.strata] > 1)
-        if isinstance(self.cv, Integral):
-            seed = int(rng.integers(2**31))
-            splits = data.split(np.flatnonzero(can_test), groups, int(self.cv), seed)
-        else:
-            splits = check_cv(self.cv).split(data.strata, data.strata, groups)
-        for train, test in splits:
-            train = np.union1d(train, np.flatnonzero(~can_test))
-            train, test = train[is_used[train]], np.asarray(test)[can_test[test]]
-            if len(test) and data.count(data.targets[train]).all():
-                yield train, test
-
     def _scores(self, X: Any) -> Iterator[tuple[Decision, np.ndarray]]:
         check_is_fitted(self)
-        scores = [member.scores(member.raw_scores(X), self._floor) for member in self._members]
+        raw = [member.raw_scores(X, self.classes_) for member in self._members]
+        scores = [m.scores(own, self._floor) for m, own in zip(self._members, raw, strict=True)]
         return zip(self._decisions, np.stack(scores, axis=1), strict=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -196,7 +222,11 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def feature_names_in_(self) -> np.ndarray:
         return self.estimator_.feature_names_in_
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A sampler that was passed in fitted holds the data of that fit, and is never used."""
+        return {**super().__getstate__(), "sampler": clone(self.sampler, safe=False)}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
+        tags.input_tags = dataclasses.replace(tags_of(self.estimator).input_tags, pairwise=False)
         return tags

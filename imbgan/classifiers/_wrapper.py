@@ -1,5 +1,6 @@
 """What the classifiers that wrap another one share."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,12 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 def seeded_clone(estimator: Any, seed: int | None) -> Any:
     """Clone, and pass the seed on to any part that has none of its own."""
-    estimator = clone(estimator)
+    try:
+        estimator = clone(estimator, safe=False)
+    except RuntimeError:  # CatBoost fails clone's own check when it has a list of cat_features
+        estimator = copy.deepcopy(estimator)
+    if not hasattr(estimator, "get_params"):
+        return estimator
     unseeded = [
         name
         for name, value in estimator.get_params().items()

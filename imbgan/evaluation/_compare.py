@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.metrics import f1_score, make_scorer
-from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._progress import progress_bar
@@ -107,7 +106,9 @@ def compare_samplers(
         notes += _explain_zeros(name, missed)
     remedies = [name for name in entries if name in FREE or samplers[name] is None]
     overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
-    return Comparison(scores, metric, remedies, overlap, notes)
+    tested = np.mean([data.count(data.targets[test]) for _, test in folds], axis=0)
+    grain = 1 / tested.sum() if metric == "brier" else 1 / (tested.size * max(tested.min(), 1))
+    return Comparison(scores, metric, remedies, overlap, notes, grain)
 
 
 def _read_entries(samplers: Any, estimator: Any, baselines: bool) -> dict[Any, Entry]:
@@ -133,8 +134,7 @@ def _make_folds(data: Examples, cv: Any, groups: Any, random_state: int | None) 
     if isinstance(cv, Integral):
         splits = data.split(np.arange(len(data)), groups, int(cv), random_state)
     else:
-        y = data.strata if marker_of(cv) is None else data.y
-        splits = check_cv(cv).split(data.strata, y, groups)
+        splits = iter(data.split_by(cv, np.arange(len(data)), groups))
     labelled = np.flatnonzero(data.is_labelled)
     folds = [(np.asarray(train), np.intersect1d(test, labelled)) for train, test in splits]
     if not folds:

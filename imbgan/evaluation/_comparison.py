@@ -41,6 +41,7 @@ class Comparison(Report):
         remedies: Collection[Any],
         test_over_train: float,
         notes: Sequence[str] = (),
+        grain: float = 0.0,
     ) -> None:
         self.folds, self.metric, self._notes = folds, metric, list(notes)
         rows: dict[Any, dict[str, Any]] = {name: {} for name in folds}
@@ -54,7 +55,9 @@ class Comparison(Report):
         self.best_remedy = max(known, key=lambda name: gains[name].mean(), default=None)
         own = [name for name in folds if name not in remedies]
         self.differences = {
-            name: _interval(gain - gains[self.best_remedy], test_over_train, max(1, len(own)))
+            name: _interval(
+                gain - gains[self.best_remedy], test_over_train, max(1, len(own)), grain
+            )
             for name, gain in gains.items()
             if known and name != self.best_remedy
         }
@@ -90,10 +93,13 @@ class Comparison(Report):
         return "\n".join([*lines, self.verdict])
 
 
-def _interval(leads: np.ndarray, test_over_train: float, n_tests: int) -> tuple[float, ...]:
+def _interval(
+    leads: np.ndarray, test_over_train: float, n_tests: int, grain: float
+) -> tuple[float, ...]:
+    """``grain`` is what one row can move a score. A few folds may agree more closely by chance."""
     n, mean = len(leads), float(leads.mean())
     if n < 2:
         return mean, -np.inf, np.inf
-    error = np.sqrt(leads.var(ddof=1) * (1 / n + test_over_train))
+    error = np.sqrt(max(leads.var(ddof=1), grain**2 / 2) * (1 / n + test_over_train))
     reach = float(error * stats.t.isf((1 - CONFIDENCE) / 2 / n_tests, n - 1))
     return mean, mean - reach, mean + reach

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
@@ -48,7 +49,7 @@ class Entry:
             new = data.resample(clone(self.sampler), rows)
             X, y = new.X, data.labels_of(new.targets)
         if self.weighs_rows:
-            fit_with_weights(model, X, y, compute_sample_weight("balanced", y), None)
+            fit_with_weights(model, X, y, compute_sample_weight("balanced", y))
         elif groups is not None and self.sampler is None and has_fit_parameter(model, "groups"):
             model.fit(X, y, groups=groups[rows])
         else:
@@ -59,13 +60,16 @@ class Entry:
 class Augmented(BaseEstimator):
     """Gives most of another sampler's copies a small random move of a fixed size."""
 
-    def __init__(self, copier: Any, random_state: Any) -> None:
-        self.copier, self.random_state = copier, random_state
+    def __init__(self, copier: Any, channel_axis: Any, random_state: Any) -> None:
+        self.copier, self.channel_axis, self.random_state = copier, channel_axis, random_state
 
     def fit_resample(self, X: Any, y: Any, share: float = 0.7) -> tuple[Any, Any]:
         X, y = self.copier.fit_resample(X, y)
         (rows, container), random = unwrap(X), RandomSource(resolve_seed(self.random_state))
-        codec, added = ImageCodec.fit(rows), np.flatnonzero(self.copier.synthetic_mask_)
+        codec, added = (
+            ImageCodec.fit(rows, None, self.channel_axis),
+            np.flatnonzero(self.copier.synthetic_mask_),
+        )
         moved = torch.from_numpy(added)[random.uniform(len(added)) < share]
         for chunk in moved.split(256) if len(moved) else ():
             images = codec.encode(rows[chunk.numpy()])[:]
@@ -78,7 +82,10 @@ def free_remedies(
     estimator: Any, data: Examples, n_rarest: int, scoring: Any, seed: int | None
 ) -> dict[str, Entry]:
     """Return those that suit the rows and the estimator."""
-    samplers = _samplers(data, n_rarest, seed)
+    axes = (
+        value for name, value in estimator.get_params().items() if name.endswith("channel_axis")
+    )
+    samplers = _samplers(data, n_rarest, next(axes, "auto"), seed)
     remedies = {name: Entry(sampler, estimator) for name, sampler in samplers.items()}
     prefix, last = last_step(estimator)
     settings = last.get_params(deep=False)
@@ -95,8 +102,9 @@ def free_remedies(
     return {name: remedies[name] for name in FREE if name in remedies}
 
 
-def _samplers(data: Examples, n_rarest: int, seed: int | None) -> dict[str, Any]:
+def _samplers(data: Examples, n_rarest: int, channel_axis: Any, seed: int | None) -> dict[str, Any]:
     def wrap(sampler: Any) -> Any:
+        sampler = sampler.sampler if sparse.issparse(data.X) else sampler  # it stays sparse
         return MultilabelSampler(sampler) if data.is_multilabel else sampler
 
     samplers = {"none": None, "copies": wrap(FlatSampler(RandomOverSampler(random_state=seed)))}
@@ -107,8 +115,8 @@ def _samplers(data: Examples, n_rarest: int, seed: int | None) -> dict[str, Any]
     if is_text_column(data.X):
         unedited = TextAugmentSampler(word_rate=0, character_rate=0, random_state=seed)
         return samplers | {"copies": wrap(unedited)}
-    if len(unwrap(data.take(np.arange(1)))[0].shape) > 2:
-        samplers["augmentation"] = Augmented(samplers["copies"], seed)
+    if not sparse.issparse(data.X) and len(unwrap(data.take(np.arange(1)))[0].shape) > 2:
+        samplers["augmentation"] = Augmented(samplers["copies"], channel_axis, seed)
     if n_rarest < 2 and not data.is_multilabel:
         warnings.warn("SMOTE is left out: a class has one row in a training fold.", stacklevel=4)
         return samplers

@@ -13,7 +13,7 @@ def score_fold(model: Any, data: Examples, rows: np.ndarray) -> tuple[dict[str, 
     """Also name the classes that got no row right. The scores of attributes are averaged."""
     X, counts = data.take(rows), data.count(data.targets)
     said = data.targets_of(model.predict(X))
-    ranks, are_chances = raw_scores(model, X, data.is_multilabel)
+    ranks, are_chances = raw_scores(model, X, None if data.is_multilabel else data.classes)
     scores, missed = [], set()
     for column, truth in enumerate(data.targets[rows].T):
         if len(present := np.unique(truth)) < 2:

@@ -2,11 +2,11 @@ import joblib
 import numpy as np
 import pytest
 from imblearn.over_sampling import SMOTE
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from imbgan import Comparison, MFCGANSampler, ResampledClassifier, compare_samplers
@@ -105,3 +105,14 @@ def test_progress_counts_the_fits_on_any_backend(capsys, backend):
         )
     assert len(comparison.folds["none"]["f1"]) == 3
     assert "3/3" in capsys.readouterr().err
+
+
+def test_folds_that_agree_to_the_row_are_no_proof():
+    X, y = np.random.default_rng(58).normal(size=(66, 5)), np.arange(66) >= 60
+    own = {"own": SMOTE(k_neighbors=2, random_state=59)}
+    assert compare_samplers(own, GaussianNB(), X, y, cv=2).verdict.startswith("No ")
+
+
+def test_the_free_remedies_keep_a_wide_matrix_sparse():
+    X, y = sparse.eye(300, 10**6, format="csr"), np.arange(300) % 10 == 0
+    assert {"SMOTE", "copies"} < set(compare_samplers({}, BernoulliNB(), X, y, cv=2))

@@ -1,0 +1,48 @@
+"""The folds on which ResampledClassifier sets its decision."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ._examples import Examples, Fold
+
+
+def make_folds(
+    data: Examples, cv: Any, is_used: np.ndarray, groups: Any, rng: np.random.Generator
+) -> list[Fold]:
+    """Unlabelled rows, and a class that is all in one row or one group, are never held out."""
+    units = data.group_indices(groups)
+    pairs = np.unique(np.c_[data.strata, units][is_used & data.is_labelled], axis=0)
+    is_whole = np.bincount(pairs[:, 0])[pairs[:, 0]] == 1
+    can_test = is_used & data.is_labelled & ~np.isin(units, pairs[is_whole, 1])
+    if isinstance(cv, Integral):
+        splits = list(
+            data.split(np.flatnonzero(can_test), groups, int(cv), int(rng.integers(2**31)))
+        )
+    else:
+        splits = data.split_by(cv, np.arange(len(data)), groups)
+    folds, lacking = [], []
+    for train, test in splits:
+        train = np.union1d(train, np.flatnonzero(~can_test))
+        train, test = train[is_used[train]], test[can_test[test]]
+        if not (counts := data.count(data.targets[train])).all():
+            lacking.append(data.describe(*np.argwhere(counts == 0)[0]))
+        elif len(test):
+            folds.append((train, test))
+    if lacking:
+        fault = f"{len(lacking)} of the {len(splits)} folds have no training row for: {lacking[0]}."
+        if not folds:
+            raise ValueError(f"{fault} Give a cv whose training folds have every class.")
+        warnings.warn(f"{fault} They are left out.", stacklevel=4)
+    held = np.concatenate([np.arange(0), *(test for _, test in folds)])
+    if len(unseen := np.argwhere(data.count(data.targets[held]) == 0)):
+        names = ", ".join(data.describe(*own) for own in unseen[:3])
+        warnings.warn(
+            f"No fold has held-out rows for: {names}. It is in too few "
+            f"{'rows' if groups is None else 'groups'} or folds, so its probabilities and "
+            "threshold follow from the class frequencies alone.",
+            stacklevel=4,
+        )
+    return folds
