@@ -2,7 +2,7 @@ project = "imbgan"
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc"]
 exclude_patterns = ["_build"]
 
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 
