@@ -82,7 +82,10 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 def takes_weights(estimator: Any) -> bool:
     """An ensemble may take them as ``**fit_params``, for its members."""
     last = last_step(estimator)[1]
-    if has_fit_parameter(last, "sample_weight"):
+    # Older releases' votes and stacks name the parameter, but only pass it on.
+    if has_fit_parameter(last, "sample_weight") and not isinstance(
+        last, VotingClassifier | StackingClassifier
+    ):
         return True
     kinds = {parameter.kind for parameter in inspect.signature(last.fit).parameters.values()}
     members = [part for part in parts_of(last) if part is not last and hasattr(part, "predict")]

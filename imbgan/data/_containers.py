@@ -253,7 +253,9 @@ def cast(values: Rows, column: Rows) -> Rows:
         values = values.round()
     if is_polars(column):
         if not is_polars(values):
-            values = type(column)(values.tolist(), strict=False)
+            # Left to infer it, older polars takes any integer for a signed one.
+            dtype = column.dtype if has_dtype(values, "uint") else None
+            values = type(column)(values.tolist(), dtype=dtype, strict=False)
         return values.cast(column.dtype).alias(column.name)
     if is_polars(values):
         values = np.array(values.to_list(), dtype=object)
