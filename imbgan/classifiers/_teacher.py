@@ -89,10 +89,8 @@ class Teacher:
         return bool((self.weights != 1).any() or self.added_weight != 1)
 
     def _fit_relay(self, relay: Any, rows: np.ndarray) -> np.ndarray:
-        data, inner = (
-            self.data,
-            dataclasses.replace(self, cache={} if self.cache is None else self.cache),
-        )
+        data = self.data
+        inner = dataclasses.replace(self, cache={} if self.cache is None else self.cache)
         labelled, unlabelled = rows[data.is_labelled[rows]], rows[~data.is_labelled[rows]]
         n_refitted = len(labelled) if is_search(relay) else None
         fit = functools.partial(inner._fit_member, unlabelled, n_refitted)

@@ -37,7 +37,7 @@ from ._labels import LabelCodec, read_labels
 from ._new_rows import NewTable, read_new_rows
 from ._pillow import count_pictures
 from ._pixel_scale import PixelScale
-from ._scale import MAX_DECIMALS, Scale
+from ._scale import MAX_DECIMALS, Scale, significant
 from ._table import Table
 from ._table_codec import TableCodec
 from ._text_formats import AmountText, DateText, IsoText
@@ -108,6 +108,7 @@ __all__ = [
     "read_new_rows",
     "read_rows",
     "record_features",
+    "significant",
     "split_columns",
     "stack_alike",
     "take",

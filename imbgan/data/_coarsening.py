@@ -68,7 +68,7 @@ class Coarsening:
 def _fit_curve(table: Table, j: int, labels: np.ndarray) -> CurveFit:
     cells = table.columns[j]
     dtype = cells.keys.dtype if cells.keys.dtype.kind == "f" else np.dtype(float)
-    is_time = table.kinds[j] != "number"
+    is_time = table.is_time(j)
     values, form = table.amounts(j)[:-1], table.forms[j]
     # Times at a fixed interval, with no other column, would leave nothing to draw but real rows.
     step = max(form.seconds, 1e-6) if is_time and len(table.names) == 1 and not form.text else None

@@ -10,6 +10,7 @@ import numpy as np
 
 from ._cells import Cells
 from ._containers import Rows, has_dtype, is_pandas, is_polars
+from ._scale import significant
 
 MANY_VALUES = 50  # from here on they may be people, however often each repeats
 COMMON_ROWS = 5
@@ -76,5 +77,5 @@ def _is_long(keys: np.ndarray, counts: np.ndarray, least: int) -> np.ndarray:
 def _is_short(keys: np.ndarray) -> np.ndarray:
     """Mark the numbers of one or two significant digits, such as a count or a code."""
     values = keys.astype(float)
-    rounded = np.array([float(f"{value:.2g}") for value in values])
+    rounded = significant(values, 2)
     return np.abs(values - rounded) <= 2e-7 * np.abs(values) * (keys.dtype == np.float32)

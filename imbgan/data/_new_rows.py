@@ -1,6 +1,5 @@
 """Rows that a fitted codec has not seen: read them for the networks, and write results back."""
 
-import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -80,7 +79,7 @@ class NewTable:
 
     def __init__(self, codec: TableCodec, rows: Rows) -> None:
         _check_columns(rows, codec.template)
-        self.codec, self.rows = codec, rows
+        self.codec, self.rows, self.columns = codec, rows, split_columns(rows)
         self.places = {j: place for place, j in enumerate(codec.learned)}
         self.amounts = {j: found for j in codec.learned if (found := Amounts.of(codec, j))}
         self.is_gap = np.zeros(rows.shape, dtype=bool, order="F")
@@ -93,10 +92,6 @@ class NewTable:
         observed[:, : len(self.places)] = self.positions[:, list(self.places)] >= 0
         cells[:, codec.layout.n_numbers :][~observed[:, codec.layout.n_numbers :]] = -1
         self.encoded = Encoded.from_cells(cells, observed, codec.layout)
-
-    @functools.cached_property
-    def columns(self) -> list[Rows]:
-        return split_columns(self.rows)
 
     def complete(self, places: np.ndarray, drafts: np.ndarray) -> np.ndarray:
         """Give drafts the gaps of their rows, and the cells that no network makes."""

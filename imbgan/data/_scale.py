@@ -27,9 +27,10 @@ class Scale:
     def highs(self) -> np.ndarray:
         return self._at(slice(None), self.sizes - 1)
 
-    @property
-    def ends(self) -> tuple[float, float]:
-        return float(self.lows[0]), float(self._at(slice(-1, None), self.sizes[-1:] - 1)[0])
+    def covers(self, amounts: np.ndarray) -> np.ndarray:
+        """Mark the amounts that lie between the lowest value and the highest."""
+        highest = self._at(slice(-1, None), self.sizes[-1:] - 1)[0]
+        return (amounts >= self.lows[0]) & (amounts <= highest)
 
     def amounts(self, positions: np.ndarray) -> np.ndarray:
         levels = positions.astype(np.intp)
@@ -62,3 +63,7 @@ def tidy(amounts: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Make 0.1 + 0.2 the number that the text "0.3" is read as."""
     is_decimal = (steps >= 10.0**-MAX_DECIMALS) & (steps < 1)
     return np.where(is_decimal, np.where(is_decimal, amounts, 0).round(MAX_DECIMALS), amounts) + 0.0
+
+
+def significant(values: np.ndarray, digits: int) -> np.ndarray:
+    return np.array([float(f"{value:.{digits}g}") for value in values])

@@ -45,6 +45,9 @@ class Table:
             is_common.append(_find_common(cells, kinds[j], forms.get(j), j in declared))
         return cls(names, columns, kinds, forms, is_common, matrix, take(rows, np.arange(0)))
 
+    def is_time(self, j: int) -> bool:
+        return self.kinds[j] in ("date", "duration")
+
     def zone(self, j: int) -> str:
         """Name the time zone of a column of times, if it has one with a name."""
         zone = getattr(first_value(self.columns[j]), "tzinfo", None)

@@ -1,7 +1,7 @@
 """Tell masks from the photographs that they belong to, by their names or by their pixels."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,17 +53,17 @@ def refuse_drawn_masks(
     """Whatever their folder or ending, most masks share a size and a name with a photograph."""
     photographs, masks = {}, defaultdict(list)
     for file, size, is_mask in zip(files, sizes, are_masks, strict=True):
-        words = [word for word in _words(Path(file.name)) if word not in ROLES]
+        words = _key(Path(file.name))
         if is_mask is False:
             photographs[size, *words] = file
         elif is_mask:
             names = [words, words[:-1], words[1:], words[:-2]]
             masks[file.parent].append((file, [(size, *name) for name in names if name]))
-    for own in masks.values():
+    folder_sizes = Counter(file.parent for file in files)
+    for folder, own in masks.items():
         pairs = [(photographs[k], file) for file, keys in own for k in keys if k in photographs]
-        is_beside = any(photograph.parent == mask.parent for photograph, mask in pairs)
-        folder_size = sum(file.parent == own[0][0].parent for file in files)
-        if pairs and 2 * len(pairs) > (len(own) if is_beside else folder_size):
+        is_beside = any(photograph.parent == folder for photograph, _ in pairs)
+        if pairs and 2 * len(pairs) > (len(own) if is_beside else folder_sizes[folder]):
             _refuse(*pairs[0])
 
 

@@ -55,14 +55,14 @@ class Dependency(Rule):
 
     def coarsened(self, coarsening: Coarsening) -> Rule | None:
         table, a, b = coarsening.table, *map(coarsening.levels, self.involved)
+        if self.fixes_value and table.is_common[self.second].mean() < 0.5:
+            return None
         needed = np.where(self.needed == UNSEEN, UNSEEN, b[self.needed])
         shared = self.text, self.first, self.second, b[by_level(self.states, b)]
         per_level = Dependency(*shared, by_level(needed, a), exempt=self.exempt)
-        if self.fixes_value and table.is_common[self.second].mean() < 0.5:
-            return None
         if self.first not in coarsening.starts:
             return per_level
-        seen, is_time = np.flatnonzero(needed[:-1] != UNSEEN), table.kinds[self.first] != "number"
+        seen, is_time = np.flatnonzero(needed[:-1] != UNSEEN), table.is_time(self.first)
         zone = table.zone(self.first)
         evidence = on_the_clock(table.amounts(self.first)[seen], zone), needed[seen], is_time
         bands = find_bands(*evidence)
@@ -131,7 +131,7 @@ def find_dependencies(real: Evidence) -> Iterator[Dependency]:
 def _groupings(real: Evidence, j: int) -> Iterator[np.ndarray]:
     """Give each cell index a group. Times seldom repeat, but their places in a week or year do."""
     yield np.append(np.arange(real.n_values(j)), -1)
-    if j in real.table.forms and real.table.kinds[j] != "number":
+    if real.table.is_time(j):
         seconds = on_the_clock(real.table.amounts(j)[:-1], real.table.zone(j))
         for unit, period in TIME_CYCLES:
             if MIN_VALUES * period <= len(seconds):

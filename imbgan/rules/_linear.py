@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..data import significant
 from ._rule import Evidence
-from ._ties import MAX_SLACK, Candidate, Tie, plus_first, significant, simplest_first
+from ._ties import MAX_SLACK, Candidate, Tie, plus_first, simplest_first
 
 
 class LinearTie(Tie):

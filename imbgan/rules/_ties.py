@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..data import MAX_DECIMALS, Coarsening
+from ..data import MAX_DECIMALS, Coarsening, significant
 from ._rule import Donors, Draft, Evidence, Rule
 
 MAX_SLACK = 0.02  # of the column's standard deviation
@@ -51,7 +51,7 @@ class Tie(Rule):
             j, terms = self.terms[self.lever], np.array([draft.amounts(j) for j in self.terms])
             with np.errstate(all="ignore"):
                 needed, scale = self.levered(terms, wanted), draft.scales[j]
-            is_set = (needed >= scale.ends[0]) & (needed <= scale.ends[1]) & self.applies(draft)
+            is_set = scale.covers(needed) & self.applies(draft)
             draft.place(is_set, j, scale.nearest(needed[is_set]))
 
     def expected(self, draft: Draft) -> np.ndarray:
@@ -61,8 +61,7 @@ class Tie(Rule):
     def work_out(self, draft: Draft) -> None:
         """Set the column wherever it is present and its value would be within its seen range."""
         scale, wanted = draft.scales[self.column], self.expected(draft)
-        is_set = (draft.cells[:, self.column] >= 0) & self.applies(draft)
-        is_set &= (wanted >= scale.ends[0]) & (wanted <= scale.ends[1])
+        is_set = (draft.cells[:, self.column] >= 0) & self.applies(draft) & scale.covers(wanted)
         draft.place(is_set, self.column, scale.nearest(wanted[is_set]))
         if self.is_writable:
             own = draft.own_amounts(self.column)
@@ -72,11 +71,8 @@ class Tie(Rule):
         return np.abs(draft.amounts(self.column) - self.expected(draft)) > self.tolerance
 
     def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        own, moved = (
-            draft.positions((rows[:, None], self.involved)),
-            donors.pick(draft.labels[rows]),
-        )
-        moved = moved[:, self.involved]
+        own = draft.positions((rows[:, None], self.involved))
+        moved = donors.pick(draft.labels[rows])[:, self.involved]
         if self.pull < 1:
             moved = np.where(np.minimum(own, moved) < 0, own, own + self.pull * (moved - own))
         for j, positions in zip(self.involved, moved.T, strict=True):
@@ -95,8 +91,7 @@ class Candidate:
         self.real, self.column, self.terms = real, column, terms
         self.matrix = np.stack([real.values(j) for j in [*terms, column]])
         self.fitting = self.matrix[:, clean]
-        self.is_single = any(real.is_single(j) for j in [*terms, column])
-        self.precision = 1e-6 if self.is_single else 1e-13
+        self.precision = 1e-6 if any(map(real.is_single, [*terms, column])) else 1e-13
         self.decimals = [
             _decimals(values, real.is_single(j))
             for j, values in zip([*terms, column], self.fitting, strict=True)
@@ -138,10 +133,6 @@ def simplest_first(fitted: np.ndarray, most_digits: int) -> Iterator[tuple[int, 
     for digits in itertools.takewhile(most_digits.__ge__, (1, 2, 3, 4, 6, 17)):
         yield digits, significant(fitted, digits)
         yield digits, 1 / significant(1 / fitted, digits)
-
-
-def significant(values: np.ndarray, digits: int) -> np.ndarray:
-    return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
 def _decimals(values: np.ndarray, is_single: bool) -> int | None:

@@ -61,7 +61,7 @@ class RefuseRealRows(Check):
     @classmethod
     def of_images(cls, images: np.ndarray) -> Check:
         hash = ImageHash(images.dtype.str)
-        return cls._of(hash, hash(images), np.ones(len(images), dtype=bool), IMAGE_ODDS)
+        return cls._of(hash, images, IMAGE_ODDS)
 
     @classmethod
     def of_table(cls, coarsening: Coarsening, worked_out: set[int]) -> Check:
@@ -72,11 +72,11 @@ class RefuseRealRows(Check):
         for j in scales.keys() - worked_out:
             alike += np.log(np.append(scales[j].sizes, 1))[positions[:, j].astype(int)]
         is_in_reach = np.broadcast_to(alike < np.log(OUT_OF_REACH), len(positions))
-        return cls._of(hash, hash(positions), is_in_reach, TABLE_ODDS)
+        return cls._of(hash, positions[is_in_reach], TABLE_ODDS)
 
     @classmethod
-    def _of(cls, hash: Part, hashes: np.ndarray, is_in_reach: np.ndarray, odds: int) -> Check:
-        distinct, counts = np.unique(hashes[is_in_reach], return_counts=True)
+    def _of(cls, hash: Part, drafts: np.ndarray, odds: int) -> Check:
+        distinct, counts = np.unique(hash(drafts), return_counts=True)
         rare = distinct[counts < COMMON_ROWS]
         is_marked = np.zeros(8 * (odds * len(rare) // 8 + 1), dtype=bool)
         is_marked[rare % len(is_marked)] = True
