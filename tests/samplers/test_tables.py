@@ -32,6 +32,12 @@ def test_polars_schema_and_values_are_kept(make):
     assert len(X_res) == 300
     for name in set(X.columns) - {"stamp", "zoned", "duration"}:  # these are date plus time
         assert set(map(repr, X_res[name].to_list())) <= set(map(repr, X[name].to_list())), name
+    timed = X_res.drop_nulls("stamp")
+    in_utc = timed["zoned"].dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    assert (timed["stamp"].dt.date() == timed["date"]).all()
+    assert (timed["stamp"].dt.time() == timed["time"]).all()
+    assert (in_utc == timed["stamp"]).all()
+    assert (timed["stamp"] - timed["duration"]).n_unique() == 1
 
 
 def test_pandas_and_polars_give_the_same_rows(make):
