@@ -75,7 +75,7 @@ def evaluation() -> Any:
         "MFC-GAN, tuned": ResampledClassifier(sampler, TREES, random_state=0),
     }
     print(comparison := imbgan.compare_samplers(entries, TREES, *made_up_table(N_ROWS), cv=N_FOLDS))
-    return imbgan.plot_comparison(comparison, metric="balanced_accuracy")
+    return imbgan.plot_comparison(comparison)
 
 
 def classifiers() -> Any:
@@ -92,7 +92,7 @@ def classifiers() -> Any:
     }
     data = digits.images[kept], digits.target[kept]
     comparison = imbgan.compare_samplers(entries, cnn, *data, cv=N_FOLDS, baselines=False)
-    return imbgan.plot_comparison(comparison, metric="balanced_accuracy")
+    return imbgan.plot_comparison(comparison)
 
 
 def labels() -> Any:

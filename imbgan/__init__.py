@@ -1,93 +1,53 @@
 """GAN over-samplers for imbalanced images and tables."""
 
-from .classifiers import (
-    BalancedBatches,
-    CNNClassifier,
-    DynamicSampling,
-    EOSClassifier,
-    PretrainedFeatures,
-    ResampledClassifier,
-    TwoPhaseClassifier,
-)
-from .evaluation import (
-    Comparison,
-    LabeledStratifiedKFold,
-    Report,
-    compare_samplers,
-    per_class_report,
-    plot_columns,
-    plot_comparison,
-    plot_images,
-    plot_losses,
-    quality_report,
-)
-from .io import load_image_folder, save_image_folder
-from .methods import (
-    ACGANSampler,
-    AnchoredGANSampler,
-    BAGANSampler,
-    DAGANSampler,
-    DCGANSampler,
-    FSCGANSampler,
-    HexaGANClassifier,
-    HexaGANImputer,
-    HexaGANSampler,
-    MFCGANSampler,
-)
-from .nn import ConvBackbone, MLPBackbone, ResNetBackbone
-from .samplers import (
-    FlatSampler,
-    GANSampler,
-    GeneratorWarning,
-    MultilabelSampler,
-    ResampledDataset,
-    SmallClassWarning,
-    TextAugmentSampler,
-)
-from .training import Callback, Checkpoint, SampleRecorder, Training
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "ACGANSampler",
-    "AnchoredGANSampler",
-    "BAGANSampler",
-    "BalancedBatches",
-    "CNNClassifier",
-    "Callback",
-    "Checkpoint",
-    "Comparison",
-    "ConvBackbone",
-    "DAGANSampler",
-    "DCGANSampler",
-    "DynamicSampling",
-    "EOSClassifier",
-    "FSCGANSampler",
-    "FlatSampler",
-    "GANSampler",
-    "GeneratorWarning",
-    "HexaGANClassifier",
-    "HexaGANImputer",
-    "HexaGANSampler",
-    "LabeledStratifiedKFold",
-    "MFCGANSampler",
-    "MLPBackbone",
-    "MultilabelSampler",
-    "PretrainedFeatures",
-    "Report",
-    "ResNetBackbone",
-    "ResampledClassifier",
-    "ResampledDataset",
-    "SampleRecorder",
-    "SmallClassWarning",
-    "TextAugmentSampler",
-    "Training",
-    "TwoPhaseClassifier",
-    "compare_samplers",
-    "load_image_folder",
-    "per_class_report",
-    "plot_columns",
-    "plot_comparison",
-    "plot_images",
-    "plot_losses",
-    "quality_report",
-    "save_image_folder",
-]
+if TYPE_CHECKING:
+    from ._warnings import *  # noqa: F403
+    from .cnn import *  # noqa: F403
+    from .decisions import *  # noqa: F403
+    from .evaluation import *  # noqa: F403
+    from .io import *  # noqa: F403
+    from .methods import *  # noqa: F403
+    from .nn import *  # noqa: F403
+    from .samplers import *  # noqa: F403
+    from .training import *  # noqa: F403
+
+# Each name's package is imported at its first use, since most of them import torch.
+_NAMES = {
+    "_warnings": ["GeneratorWarning", "SmallClassWarning"],
+    "cnn": [
+        *("BalancedBatches", "CNNClassifier", "DynamicSampling", "EOSClassifier"),
+        *("PretrainedFeatures", "TwoPhaseClassifier"),
+    ],
+    "decisions": ["ResampledClassifier"],
+    "evaluation": [
+        *("Comparison", "LabeledStratifiedKFold", "Report", "compare_samplers", "per_class_report"),
+        *("plot_columns", "plot_comparison", "plot_images", "plot_losses", "quality_report"),
+    ],
+    "io": ["load_image_folder", "save_image_folder", "upgrade_pickle"],
+    "methods": [
+        *("ACGANSampler", "AnchoredGANSampler", "BAGANSampler", "DAGANSampler", "DCGANSampler"),
+        *("FSCGANSampler", "HexaGANClassifier", "HexaGANImputer", "HexaGANSampler"),
+        "MFCGANSampler",
+    ],
+    "nn": ["ConvBackbone", "MLPBackbone", "ResNetBackbone"],
+    "samplers": [
+        *("FlatSampler", "GANSampler", "MultilabelSampler", "ResampledDataset"),
+        "TextAugmentSampler",
+    ],
+    "training": ["Callback", "Checkpoint", "SampleRecorder", "Training"],
+}
+_HOMES = {name: package for package, names in _NAMES.items() for name in names}
+
+if not TYPE_CHECKING:  # a type checker would take any misspelt name for a lazy one
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

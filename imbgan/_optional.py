@@ -1,6 +1,7 @@
-"""Import a package that only some features need."""
+"""Packages that only some features need."""
 
 import importlib
+import sys
 from typing import Any
 
 INSTALLED_BY = {
@@ -22,3 +23,8 @@ def require(module: str, purpose: str) -> Any:
         raise ModuleNotFoundError(
             f"{purpose} needs {name}{extra}. Run: pip install {name}", name=package
         ) from error
+
+
+def is_instance(value: Any, module: str, *names: str) -> bool:
+    """Test for a package's classes without importing it: if it is not loaded, there are none."""
+    return isinstance(value, tuple(getattr(sys.modules.get(module), name, ()) for name in names))

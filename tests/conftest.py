@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from imbgan import MFCGANSampler
 
-from support import DEVICE, SAMPLERS, quick
+from support import DEVICE, DISTINCT, quick
 
 
 def pytest_addoption(parser):
@@ -30,7 +30,7 @@ def make():
     return functools.partial(quick, MFCGANSampler)
 
 
-@pytest.fixture(params=SAMPLERS, ids=lambda kind: kind.__name__)
+@pytest.fixture(params=DISTINCT, ids=lambda kind: kind.__name__)
 def make_each(request):
     """Build each sampler in turn, for what depends on its own networks."""
     return functools.partial(quick, request.param)

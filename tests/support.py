@@ -33,10 +33,12 @@ except ModuleNotFoundError:
 
 SAMPLERS = [
     kind
-    for kind in map(vars(imbgan).get, imbgan.__all__)
+    for kind in (getattr(imbgan, name) for name in imbgan.__all__)
     if isinstance(kind, type) and issubclass(kind, imbgan.GANSampler)
     if kind is not imbgan.GANSampler
 ]
+# These two have MFC-GAN's networks, and differ from it only in their losses.
+DISTINCT = [kind for kind in SAMPLERS if kind not in (imbgan.ACGANSampler, imbgan.FSCGANSampler)]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 

@@ -1,22 +1,18 @@
 """Samplers with a part removed, to show what that part is worth."""
 
 from imbgan import GANSampler
-from imbgan.methods import MFCGAN
-from imbgan.synthesis import RealRows, Source
-from imbgan.training import Stage
+from imbgan.synthesis import RealRows, Source, conditional_source
+from imbgan.training import Method
 
 
-class WithoutTraining(MFCGAN):
-    """Keeps the output steps and the symmetry judge, but takes no adversarial step."""
+class WithoutTraining(Method):
+    """Keeps MFC-GAN's start, output steps and reflections, but takes no adversarial step."""
 
     def build_source(self) -> Source:
-        return super().build_source().untrained()
-
-    def stages(self, n_steps: int) -> list[Stage]:
-        return super().stages(n_steps)[:-1]
+        return conditional_source(self.backbone, self.layout, self.n_classes).untrained()
 
 
-class Copying(WithoutTraining):
+class Copying(Method):
     def build_source(self) -> Source:
         return RealRows()
 

@@ -85,8 +85,8 @@ def twice_the_largest(y: np.ndarray) -> dict[int, int]:
 
 
 def build_samplers(args: argparse.Namespace) -> dict[str, Any]:
-    def gan(kind: Any, pretrained: str | None = None, **own: Any) -> Any:
-        backbone = ResNetBackbone(width=args.width, pretrained=pretrained)
+    def gan(kind: Any, **own: Any) -> Any:
+        backbone = ResNetBackbone(width=args.width)
         sampler = kind(**{"backbone": backbone, **own}, device=args.device, memory=args.memory)
         return sampler.set_params(n_steps=args.steps or sampler.n_steps, random_state=args.run)
 
@@ -101,7 +101,6 @@ def build_samplers(args: argparse.Namespace) -> dict[str, Any]:
         "Rows for every class": gan(
             MFCGANSampler, sampling_strategy=twice_the_largest, real_fraction=0.3
         ),
-        **({"Frozen critic": gan(MFCGANSampler, args.pretrained)} if args.pretrained else {}),
         "Full-size AC-GAN": gan(ACGANSampler),
         "Full-size FSC-GAN": gan(FSCGANSampler),
         "Full-size DCGAN": gan(DCGANSampler),
@@ -159,7 +158,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--set", default="cifar10")
     parser.add_argument("--run", type=int, default=0, help="chooses the rare classes and the seed")
     parser.add_argument("--samplers", nargs="+", help="rows of the table of scores")
-    parser.add_argument("--pretrained", help="also try this network as a frozen critic")
     parser.add_argument("--memory", help="a folder in which to keep the trained GANs")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--steps", type=int)

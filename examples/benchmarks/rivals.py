@@ -9,7 +9,7 @@ from imblearn.over_sampling import RandomOverSampler
 from sklearn.base import BaseEstimator
 
 from imbgan import FlatSampler
-from imbgan.data import ImageCodec
+from imbgan.encoding import ImageCodec
 from imbgan.nn import SMALL_MOVE, RandomSource, random_move
 
 

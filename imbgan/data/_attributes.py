@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ._containers import Container, Rows, column_names, is_frame, like, take, unwrap
+from ._containers import Container, check_lengths, unwrap
+from ._frames import Rows, column_names, is_frame, like, take
+from ._labels import read_labels
 
 
 def is_multilabel(y: Any) -> bool:
@@ -29,8 +31,8 @@ class AttributeCodec:
             raise ValueError(
                 "y must have one column of 0s and 1s, or of bools, for each attribute."
             )
-        if n_rows not in (None, len(matrix)):
-            raise ValueError(f"X and y have different lengths: {n_rows} and {len(matrix)}.")
+        if n_rows is not None:
+            check_lengths(n_rows, len(matrix))
         return cls(take(rows, np.arange(0)), container), matrix.astype(bool)
 
     @property
@@ -54,3 +56,10 @@ class AttributeCodec:
     def predictions(self, has: np.ndarray) -> np.ndarray:
         """Return what a classifier predicts: an array of 0s and 1s."""
         return has.astype(int)
+
+
+def read_targets(y: Any, unlabeled: Any = None) -> tuple[Any, np.ndarray]:
+    """Return a codec, and a class index for each row or a row of bools for its attributes."""
+    if unlabeled is None and is_multilabel(y):
+        return AttributeCodec.read(y)
+    return read_labels(y, unlabeled)[::2]

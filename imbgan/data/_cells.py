@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from ._containers import Rows, is_pandas, is_polars, take
+from ._frames import Rows, find_nulls, is_pandas_category, is_series, take, to_keys
 from ._text_formats import TextFormat, find_format
 
 
@@ -33,7 +33,9 @@ class Cells:
 def read_cells(column: Rows) -> Cells:
     missing = find_missing(column)
     present = np.flatnonzero(~missing)
-    return _reduce(column, present, _as_numpy(take(column, present)))
+    keys = to_keys(take(column, present))
+    is_plain = keys.dtype != object or is_pandas_category(column)  # categories stay objects
+    return _reduce(column, present, keys if is_plain else _narrow(keys))
 
 
 def parse_text(cells: Cells, name: Any = None) -> Cells:
@@ -52,13 +54,8 @@ def parse_text(cells: Cells, name: Any = None) -> Cells:
 
 
 def find_missing(column: Rows) -> np.ndarray:
-    if is_pandas(column):
-        missing = np.asarray(column.isna(), dtype=bool)
-        if column.dtype.kind == "f":  # nullable and Arrow floats may hold NaN beside their nulls
-            return missing | np.isnan(column.to_numpy(float, na_value=np.nan))
-        return missing
-    if is_polars(column):
-        return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+    if is_series(column):
+        return find_nulls(column)
     if column.dtype.kind in "OT":
         return np.fromiter(map(is_missing, column), bool, len(column))
     return column != column
@@ -68,20 +65,6 @@ def is_missing(value: Any) -> bool:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return True
     return isinstance(value, Real | Decimal | np.generic) and bool(value != value)
-
-
-def _as_numpy(column: Rows) -> np.ndarray:
-    """Convert a column with no missing cells; categories become objects, whatever they hold."""
-    if is_pandas(column):
-        if column.dtype.name == "category":
-            return column.to_numpy(dtype=object)
-        column = column.array.asi8 if hasattr(column.array, "asi8") else np.asarray(column)
-    elif is_polars(column):
-        if column.dtype.is_temporal() or column.dtype.is_float():
-            column = column.to_physical().to_numpy()
-        else:
-            column = np.fromiter(column.to_list(), object, len(column))
-    return _narrow(column) if column.dtype == object else column
 
 
 def _narrow(objects: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from ._cells import Cells
-from ._containers import Rows, has_dtype, is_pandas, is_polars
+from ._frames import count_listed
 from ._scale import significant
 
 MANY_VALUES = 50  # from here on they may be people, however often each repeats
@@ -47,17 +47,6 @@ def is_monthly(seconds: np.ndarray) -> bool:
     """Every month from one date to another says no more than those two dates do."""
     days = np.diff(seconds) / 86400
     return bool(len(days) > 1 and days.min() > 27 and np.quantile(days, 0.9) < 32)
-
-
-def count_listed(column: Rows) -> int:
-    """Count the categories that a column's dtype lists, used or not."""
-    if is_pandas(column) and column.dtype.name == "category":
-        return len(column.cat.categories)
-    if is_pandas(column) and has_dtype(column, "dictionary"):
-        return sum(len(chunk.dictionary) for chunk in column.array.__arrow_array__().chunks)
-    if is_polars(column) and has_dtype(column, "enum"):
-        return len(column.dtype.categories)
-    return len(column.drop_nulls()) if is_polars(column) and has_dtype(column, "categor") else 0
 
 
 def _spikes(keys: np.ndarray, counts: np.ndarray, is_time: bool) -> np.ndarray:

@@ -4,33 +4,33 @@ import functools
 from typing import Any
 
 import numpy as np
-import torch
-from torch.utils.data import Dataset, IterableDataset, Subset, TensorDataset
 
-from ._containers import Container, unwrap
+from .._optional import is_instance
+from ._containers import Container, check_lengths, is_tensor, unwrap
+from ._inputs import read_rows
 from ._mapped import MappedFile
 
 N_PROBES = 8
 
 
-def is_dataset(data: Any) -> bool:
-    return isinstance(data, Dataset)
+def is_dataset(data: Any, kind: str = "Dataset") -> bool:
+    return is_instance(data, "torch.utils.data", kind)
 
 
 class ImageStream:
     def __init__(self, source: Any, y: Any = None) -> None:
-        if isinstance(source, IterableDataset) or not hasattr(source, "__len__"):
+        if is_dataset(source, "IterableDataset") or not hasattr(source, "__len__"):
             raise TypeError("The Dataset must be map-style: it needs __len__ and __getitem__.")
         if not len(source):
             raise ValueError("The Dataset has no rows; at least 1 sample is required.")
-        if y is not None and len(y) != len(source):
-            raise ValueError(f"There are {len(source)} images, but y has {len(y)} labels.")
+        if y is not None:
+            check_lengths(len(source), len(y))
         self.source, self.given_labels = MappedFile.of(source), y
 
     def __len__(self) -> int:
         return len(self.source)
 
-    def item(self, row: int) -> tuple[Any, Any]:
+    def __getitem__(self, row: int) -> tuple[Any, Any]:
         """Return an image and its label, each in the type that the source gives."""
         item = self.source[int(row)]
         is_pair = isinstance(item, tuple | list)
@@ -43,7 +43,7 @@ class ImageStream:
     @functools.cached_property
     def _given_rows(self) -> Any:
         labels = self.given_labels
-        return labels if isinstance(labels, torch.Tensor) else np.asarray(unwrap(labels, "y")[0])
+        return labels if is_tensor(labels) else np.asarray(unwrap(labels, "y")[0])
 
     def read(self, rows: Any) -> tuple[np.ndarray, Container]:
         """Return a stack of images, and the container that gives a list of such images."""
@@ -72,14 +72,14 @@ class ImageStream:
         return np.array([self._label(row) for row in range(len(self))])
 
     def _label(self, row: int) -> np.ndarray:
-        return _as_array(self.item(row)[1])
+        return _as_array(self[row][1])
 
 
 def _listed_labels(dataset: Any) -> np.ndarray | None:
-    if isinstance(dataset, Subset):
+    if is_dataset(dataset, "Subset"):
         whole = _listed_labels(dataset.dataset)
         return None if whole is None else whole[np.asarray(dataset.indices)]
-    is_pairs = isinstance(dataset, TensorDataset) and len(dataset.tensors) == 2
+    is_pairs = is_dataset(dataset, "TensorDataset") and len(dataset.tensors) == 2
     listed = dataset.tensors[1] if is_pairs else getattr(dataset, "targets", None)
     if listed is None or getattr(dataset, "target_transform", None) or len(listed) != len(dataset):
         return None
@@ -87,4 +87,13 @@ def _listed_labels(dataset: Any) -> np.ndarray | None:
 
 
 def _as_array(values: Any) -> np.ndarray:
-    return np.asarray(values.cpu() if isinstance(values, torch.Tensor) else values)
+    return np.asarray(values.cpu() if is_tensor(values) else values)
+
+
+def read_images(X: Any, y: Any = None) -> Any:
+    """Return the rows, or a stream of them for a Dataset."""
+    return ImageStream(X, y) if is_dataset(X) else read_rows(X)[0]
+
+
+def some_images(images: Any) -> Any:
+    return images.sample() if isinstance(images, ImageStream) else images

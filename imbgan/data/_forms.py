@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._cells import Cells
-from ._containers import Rows, cast, has_dtype, is_pandas, is_polars, take
+from ._frames import Rows, has_dtype, has_time_unit, take, times_from_keys
 from ._text_formats import EPOCH, TextFormat
 
 TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -30,7 +30,7 @@ class Form:
             return cls(text=cells.text_format)
         is_time = isinstance(first, TIME_TYPES)
         seconds = _seconds_per_key(cells) if is_time else 1.0
-        if _has_whole_keys(cells.values):
+        if has_time_unit(cells.values):
             return cls(seconds)
         is_object = is_time or has_dtype(cells.values, "object", "decimal")
         zero = _zero_like(first, cells) if is_object else None
@@ -51,7 +51,7 @@ class Form:
             return whole if self.zero is not None else np.array(whole.tolist())
         if self.zero is not None:
             return _objects([_shifted(self.zero, amount) for amount in amounts.tolist()])
-        return _times(self._keys(amounts), column) if _has_whole_keys(column) else amounts
+        return times_from_keys(self._keys(amounts), column) if has_time_unit(column) else amounts
 
     def _keys(self, amounts: np.ndarray) -> np.ndarray:
         # As floats, seconds since 1970 are exact to a microsecond and no further.
@@ -60,30 +60,7 @@ class Form:
 
 
 def first_value(cells: Cells) -> Any:
-    return cells.values.iloc[0] if is_pandas(cells.values) else cells.values[0]
-
-
-def _has_whole_keys(column: Rows) -> bool:
-    """Tell whether the dtype counts time in a unit of its own."""
-    if is_pandas(column) and str(column.dtype).endswith("[pyarrow]"):
-        is_zoned = getattr(column.dtype.pyarrow_dtype, "tz", None)
-        return has_dtype(column, "timestamp", "duration") and not is_zoned
-    return has_dtype(column, "date", "time", "duration", "period")
-
-
-def _times(keys: np.ndarray, column: Rows) -> Rows:
-    if is_polars(column):
-        return type(column)(keys)
-    if not is_pandas(column):
-        return keys.astype(column.dtype)
-    import pandas as pd
-
-    if has_dtype(column, "period"):
-        return pd.Series(pd.PeriodIndex.from_ordinals(keys, freq=column.dtype.freq))
-    unit = getattr(column.dtype, "pyarrow_dtype", column.array).unit
-    times = pd.Series(keys.astype(f"{column.dtype.kind}8[{unit}]"))
-    zone = getattr(column.dtype, "tz", None)
-    return cast(times.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else times, column)
+    return next(iter(take(cells.values, np.arange(1))))
 
 
 def _objects(items: list[Any]) -> np.ndarray:
@@ -137,7 +114,7 @@ def _seconds_per_key(cells: Cells) -> float:
         return 1.0
     first, last = take(cells.values, np.array([0, len(cells.keys) - 1]))
     if isinstance(first, datetime.time):
-        return 1e-9 if is_polars(cells.values) else 1.0
+        return 1e-9 if has_time_unit(cells.values) else 1.0
     if cells.keys.dtype.kind == "f":
         return 1.0
     span = last - first

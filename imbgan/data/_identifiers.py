@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._cells import Cells
-from ._containers import Rows, has_dtype, is_pandas, is_polars, take
+from ._frames import Rows, cast, is_series, nulls_like
 
 MIN_VALUES = 20
 MIN_DISTINCT = 6  # in a column where no value repeats
@@ -52,27 +52,13 @@ class Identifier:
     def made_up(self, empty: Rows, places: np.ndarray) -> Rows:
         """Return a column like ``empty``, for the new rows at these places."""
         if _is_plain_integer(empty):
-            counted = np.array(self.first_new, empty.dtype) + (self.direction * places).astype(
-                empty.dtype
-            )
-            return type(empty)(counted, name=empty.name) if is_pandas(empty) else counted
-        if is_pandas(empty):
-            return empty.reindex(range(len(places)))
-        if is_polars(empty):
-            return empty.clear(len(places))
+            steps = (self.direction * places).astype(empty.dtype)
+            return cast(np.array(self.first_new, empty.dtype) + steps, empty)
+        if is_series(empty):
+            return nulls_like(empty, len(places))
         if empty.dtype.kind in "UST":
             return np.char.add("new-", (places + 1).astype(str)).astype(empty.dtype.kind)
         return np.full(len(places), None).astype(empty.dtype)
-
-
-def emptied(column: Rows) -> Rows:
-    """Return a column with no rows, and no categories, since a dtype would keep those."""
-    empty = take(column, np.arange(0))
-    if is_pandas(empty) and empty.dtype.name == "category":
-        return empty.astype(type(empty.dtype)(empty.cat.categories[[]], empty.cat.ordered))
-    if is_pandas(empty) and has_dtype(empty, "dictionary"):
-        return type(empty)([], dtype=empty.dtype, name=empty.name)
-    return empty.cast(str) if is_polars(empty) and has_dtype(empty, "enum") else empty
 
 
 def _is_plain_integer(column: Rows) -> bool:

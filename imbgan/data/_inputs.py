@@ -1,4 +1,4 @@
-"""Read and check an (X, y) pair."""
+"""Read and check X, y and the weights of their rows."""
 
 import functools
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._containers import Container, Rows, concatenate, take, unwrap
+from ._containers import Container, check_lengths, unwrap
+from ._frames import Rows, concatenate, take
 from ._labels import LabelCodec, read_labels
 
 
@@ -35,16 +36,6 @@ class Inputs:
     def indices_in(self, other: LabelCodec) -> np.ndarray:
         """Number the rows' labels as ``other`` does."""
         return other.indices_of(self.labels.classes.tolist())[self.class_indices]
-
-    def cycle_through(
-        self, n_rows: np.ndarray, rng: np.random.Generator, is_allowed: np.ndarray | bool = True
-    ) -> np.ndarray:
-        """Pick rows of each class by cycling through a shuffle, so each is used about as often."""
-        members = np.split(self.by_class, self.counts.cumsum())
-        is_allowed = np.broadcast_to(is_allowed, len(self.by_class))
-        pools = ((rows[is_allowed[rows]], n) for rows, n in zip(members, n_rows, strict=False) if n)
-        chosen = (np.resize(rng.permutation(rows), n) for rows, n in pools if len(rows))
-        return np.concatenate([self.by_class[:0], *chosen])
 
     def extended(self, added: Sequence[Rows], class_indices: np.ndarray) -> tuple[Any, Any]:
         """Return new X and y in the user's containers: the labelled rows, then the added ones."""
@@ -82,9 +73,16 @@ def label_rows(
     rows: Rows, container: Container, y: Any, unlabeled: Any = None, min_classes: int = 2
 ) -> Inputs:
     labels, y_rows, class_indices = read_labels(y, unlabeled, min_classes)
-    if len(rows) != len(class_indices):
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: their lengths are {len(rows)} "
-            f"and {len(class_indices)}."
-        )
+    check_lengths(len(rows), len(class_indices))
     return Inputs(rows, container, y_rows, labels, class_indices)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, dtype=float)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("sample_weight must hold finite numbers that are not negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero; at least one must be above zero.")
+    return weights

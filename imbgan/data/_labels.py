@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.utils.multiclass import type_of_target
 
 from ._cells import is_missing, read_cells
-from ._containers import Container, Rows, is_frame, split_columns, take, unwrap
+from ._containers import Container, unwrap
+from ._frames import Rows, is_frame, split_columns, take
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class LabelCodec:
             raise ValueError(
                 f"{error.args[0]!r} is not one of the classes, which are {list(known)}."
             ) from None
+
+    def read_like(self, y: Any) -> np.ndarray:
+        """Return the class indices of other labels, which need not include every class."""
+        found, _, places = read_labels(y, min_classes=1)
+        return self.indices_of(found.classes.tolist())[places]
 
     def name_of(self, class_index: int) -> str:
         return repr(self.classes[class_index : class_index + 1].tolist()[0])

@@ -9,8 +9,8 @@ import numpy as np
 from ._cells import Cells, parse_text, read_cells
 from ._column_choice import find_declared
 from ._common_values import MANY_VALUES, find_common_values, is_monthly
-from ._containers import Rows, column_names, has_dtype, split_columns, take
 from ._forms import Form, first_value
+from ._frames import Rows, column_names, has_dtype, split_columns, take
 from ._identifiers import is_mostly_distinct, is_named_id
 
 Kind = Literal["number", "date", "duration", "category", "identifier"]

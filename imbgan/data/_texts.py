@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from ._cells import is_missing
-from ._containers import (
-    Container,
-    Rows,
-    cast,
-    concatenate,
-    is_pandas,
-    is_polars,
-    join_columns,
-    split_columns,
-    unwrap,
-)
+from ._containers import Container, unwrap
+from ._frames import Rows, as_text, cast, concatenate, join_columns, split_columns
 from ._inputs import Inputs, label_rows
 
 
@@ -46,12 +37,7 @@ class Texts:
 
     def extended(self, added: list[str]) -> Any:
         """Categories become plain text, and fixed-width strings widen, to hold the new ones."""
-        column, new = self._column, np.array(added, dtype=object)
-        if is_polars(column):
-            column = column.cast(str)
-        elif is_pandas(column):
-            column = column.astype(str) if column.dtype.name == "category" else column
-        elif column.dtype.kind == "U":
-            column = column.astype(np.result_type(column, new.astype(str)))
+        new = np.array(added, dtype=object)
+        column = as_text(self._column, new)
         whole = concatenate([column, cast(new, column)])
         return self._container.wrap(join_columns([whole], self.rows) if self._is_table else whole)

@@ -8,16 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data import (
-    Cells,
-    Rows,
-    column_names,
-    parse_text,
-    read_cells,
-    split_columns,
-    stack_alike,
-    take,
-)
+from ..data import Cells, Rows, column_names, parse_text, read_cells, split_columns, take
+from ..encoding import stack_alike
 from ._axes import AS_TEXT, new_axes
 from ._pairs import read_pairs
 

@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._progress import progress_bar
-from ..classifiers import Examples, Fold, as_scorer, check_scoring, marker_of
+from ..decisions import Examples, Fold, as_scorer, check_scoring, marker_of
 from ._comparison import Comparison
 from ._remedies import FREE, Entry, free_remedies
 from ._scores import METRICS, score_fold

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._parameters import resolve_seed
-from ..data import ImageCodec, take
+from .._seeding import resolve_seed
+from ..data import take
+from ..encoding import ImageCodec
 from ._axes import AS_TEXT, new_axes
 from ._pairs import read_pairs
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 
-from ..data import Features
+from ..encoding import Features
 
 MAX_REAL, MAX_GENERATED = 1000, 5000
 REVEALS_ABOVE = 0.6

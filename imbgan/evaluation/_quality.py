@@ -8,11 +8,12 @@ from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
-from ..data import Features, is_multilabel, read_inputs, take
+from ..data import is_multilabel, read_inputs, take
+from ..encoding import Features
 from ._membership import membership
 from ._pairs import read_pairs
 from ._report import Report
-from ._truth import Truth
+from ._validity import Validity
 
 N_NEIGHBOURS = 5
 MAX_ROWS = 500
@@ -133,7 +134,7 @@ def _by_class(
 
     members = [shuffled(real.class_indices, class_index) for class_index in range(len(real.counts))]
     reference = [features.of(0, rows[:MAX_ROWS]) for rows in members]
-    truth = Truth(features, real, new_indices)
+    validity = Validity(features, real, new_indices)
     rows: dict[Any, dict[str, Any]] = {}
     for class_index in np.unique(new_indices):
         fake = features.of(1, (made := shuffled(new_indices, class_index))[:MAX_ROWS])
@@ -142,9 +143,9 @@ def _by_class(
             rows[label] = dict.fromkeys(measures, np.nan) | {"flags": ("too few rows",)}
             continue
         n = min(len(fake), len(reference[class_index]))  # equal sizes make the figures comparable
-        broken, rules = truth.broken_rules(class_index)
+        broken, rules = validity.broken_rules(class_index)
         scores = {
-            "foreign": truth.foreign(class_index),
+            "foreign": validity.foreign(class_index),
             "broken": broken,
             **_neighbourhoods(reference[class_index][:n], fake[:n]),
             "detection": _detection(reference[class_index][:n], fake[:n], random_state),

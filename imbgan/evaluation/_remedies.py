@@ -14,15 +14,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
-from .._parameters import resolve_seed
-from ..classifiers import (
-    Examples,
-    ResampledClassifier,
-    fit_with_weights,
-    last_step,
-    takes_weights,
-)
-from ..data import ImageCodec, is_dataset, is_text_column, unwrap
+from .._seeding import resolve_seed
+from ..data import is_dataset, is_text_column, unwrap
+from ..decisions import Examples, ResampledClassifier, fit_with_weights, last_step, takes_weights
+from ..encoding import ImageCodec
 from ..nn import RandomSource, random_move, small_move
 from ..samplers import FlatSampler, MultilabelSampler, TextAugmentSampler
 

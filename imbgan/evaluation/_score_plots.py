@@ -37,15 +37,15 @@ def plot_losses(sampler: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def plot_comparison(comparison: Comparison, *, metric: str = "g_mean", ax: Any = None) -> Any:
+def plot_comparison(comparison: Comparison, *, metric: str | None = None, ax: Any = None) -> Any:
     """Draw each sampler's mean score and standard deviation, over a dot for each fold.
 
     Parameters
     ----------
     comparison : Comparison
         From :func:`compare_samplers`.
-    metric : str, default="g_mean"
-        Or any other column of the comparison.
+    metric : str, default=None
+        Any column of the comparison; by default, the one that its verdict goes by.
     ax : matplotlib Axes, default=None
         Where to draw; by default, a new figure.
 
@@ -53,7 +53,7 @@ def plot_comparison(comparison: Comparison, *, metric: str = "g_mean", ax: Any =
     -------
     matplotlib Axes
     """
-    known = list(next(iter(comparison.folds.values())))
+    metric, known = metric or comparison.metric, list(next(iter(comparison.folds.values())))
     if metric not in known:
         raise ValueError(f"metric must be one of {known}. Got {metric!r}.")
     scores = np.array([folds[metric] for folds in comparison.folds.values()])

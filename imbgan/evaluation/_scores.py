@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..classifiers import Examples, raw_scores
+from ..decisions import Examples, raw_scores
 
 METRICS = ("g_mean", "balanced_accuracy", "f1", "average_precision", "brier")
 

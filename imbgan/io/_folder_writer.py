@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._optional import require
-from ..data import ImageCodec, read_inputs
+from ..data import read_inputs
+from ..encoding import ImageCodec
 from ._folder_layout import STRAY
 
 # What some common file system refuses, reads as a path or hides.

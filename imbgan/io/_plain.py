@@ -15,38 +15,61 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import torch
 
-from .. import data
 from .._optional import require
-from ..data import is_frame, is_polars
-from ..nn import Part, load_tensors
+from .._savable import Savable
+from ..data import (
+    AmountText,
+    AttributeCodec,
+    Container,
+    DateText,
+    Form,
+    Identifier,
+    IsoText,
+    LabelCodec,
+    Scale,
+    is_frame,
+    is_series,
+)
+from ..encoding import (
+    CategoryColumn,
+    CurveColumn,
+    ImageCodec,
+    ImageLayout,
+    NumberColumn,
+    PixelScale,
+    SignalLayout,
+    TableCodec,
+    TableLayout,
+)
+from ..nn import load_tensors
 from ._plain_pandas import join_pandas, split_pandas
 
 RECORDS: dict[str, Any] = {
-    "table codec": data.TableCodec,
-    "image codec": data.ImageCodec,
-    "label codec": data.LabelCodec,
-    "attribute codec": data.AttributeCodec,
-    "number column": data.NumberColumn,
-    "category column": data.CategoryColumn,
-    "curve column": data.CurveColumn,
-    "scale": data.Scale,
-    "form": data.Form,
-    "amount text": data.AmountText,
-    "date text": data.DateText,
-    "iso text": data.IsoText,
-    "identifier": data.Identifier,
-    "pixel scale": data.PixelScale,
-    "container": data.Container,
-    "table layout": data.TableLayout,
-    "signal layout": data.SignalLayout,
-    "image layout": data.ImageLayout,
+    "table codec": TableCodec,
+    "image codec": ImageCodec,
+    "label codec": LabelCodec,
+    "attribute codec": AttributeCodec,
+    "number column": NumberColumn,
+    "category column": CategoryColumn,
+    "curve column": CurveColumn,
+    "scale": Scale,
+    "form": Form,
+    "amount text": AmountText,
+    "date text": DateText,
+    "iso text": IsoText,
+    "identifier": Identifier,
+    "pixel scale": PixelScale,
+    "container": Container,
+    "table layout": TableLayout,
+    "signal layout": SignalLayout,
+    "image layout": ImageLayout,
 }
 
 
 def build_part(kind: str, settings: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Any:
-    if kind not in Part.kinds:
+    if kind not in Savable.kinds:
         raise ValueError(f"The file needs a part named {kind}. Import the module that defines it.")
-    part = Part.kinds[kind](**settings)
+    part: Any = Savable.kinds[kind](**settings)
     # A default must never stand in for what the file lacks: it may have been retuned since.
     if lacking := {*part.settings(), *part.own_tensors()} - {*settings, *tensors}:
         raise ValueError(f"The file's {kind} lacks {sorted(lacking)}.")
@@ -107,14 +130,14 @@ def from_plain(plain: Any, joiners: dict[str, Callable[..., Any]] = JOINERS) -> 
 def _split(value: Any) -> tuple[Any, ...]:
     if type(value).__module__.startswith("pandas"):
         return "pandas", *split_pandas(value)
-    if is_polars(value):
+    if is_frame(value) or is_series(value):
         table = value if is_frame(value) else value.to_frame()
         return "polars", table.write_ipc(None).getvalue(), is_frame(value)
     for name, record in RECORDS.items():
         if type(value) is record:
             return "record", name, vars(value)
     match value:
-        case Part():
+        case Savable():
             return "part", type(value).__name__, value.settings(), value.own_tensors()
         case np.ndarray() if value.dtype == object:
             return "objects", value.shape, list(value.flat)

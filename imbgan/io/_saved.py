@@ -1,5 +1,6 @@
 """The saved estimator. docs/saving.md describes its format; a change needs a new version."""
 
+import importlib
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ def write_saved(content: dict[str, Any], path: Path) -> None:
 
 
 def read_saved(path: Path) -> dict[str, Any]:
+    importlib.import_module("imbgan.methods")  # defines the samplers and parts that files name
     content = read_archive(path)
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"{path} is a torch file, but not a saved imbgan sampler.")
@@ -30,6 +32,18 @@ def read_saved(path: Path) -> dict[str, Any]:
         )
     if content["version"] == 1:
         return read_version_1(content)
+    sections = {name: content[name] for name in SECTIONS}
     if content["version"] == 2:
-        return read_version_2({name: content[name] for name in SECTIONS})
-    return {name: from_plain(content[name]) for name in SECTIONS}
+        sections = read_version_2(sections)
+    else:
+        sections = {name: from_plain(plain) for name, plain in sections.items()}
+    _forget_frozen_critic(sections["parameters"])
+    return sections
+
+
+def _forget_frozen_critic(parameters: dict[str, Any]) -> None:
+    """``ResNetBackbone`` once took a ``pretrained`` network, which only training used."""
+    if "sampler" in parameters:  # as in MultilabelSampler
+        _forget_frozen_critic(parameters["sampler"]["parameters"])
+    elif parameters["backbone"] != "auto":
+        parameters["backbone"]["parameters"].pop("pretrained", None)

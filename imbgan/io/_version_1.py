@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data import ERROR_LEVELS, ImageLayout, PixelScale
+from ..encoding import ERROR_LEVELS, ImageLayout, PixelScale
 from ._plain import JOINERS, RECORDS, from_plain
 from ._version_2 import upgrade_part, upgrade_record
 

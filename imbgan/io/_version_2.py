@@ -4,6 +4,7 @@ Such a file holds every value of a column, and real rows to fall back on. Versio
 both, so the sampler gives the rows that it gave.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor
@@ -22,6 +23,12 @@ NEW_FIELDS: dict[str, dict[str, Any]] = {
 
 
 def read_version_2(sections: dict[str, Any]) -> dict[str, Any]:
+    joiners: dict[str, Any] = JOINERS | {"part": part_upgrader(), "record": upgrade_record}
+    return {name: from_plain(plain, joiners) for name, plain in sections.items()}
+
+
+def part_upgrader() -> Callable[..., Any]:
+    """Return a function that builds each of a file's parts in turn, the inner ones first."""
     scales: dict[int, Scale] = {}  # each rule held its own columns' values, and then NaN
 
     def join_part(kind: str, settings: dict[str, Any], tensors: dict[str, Tensor]) -> Any:
@@ -34,20 +41,20 @@ def read_version_2(sections: dict[str, Any]) -> dict[str, Any]:
             settings |= {"pull": 1.0, "lever": None}
         scales.update({j: Scale.of(own[:-1]) for j, own in values.items()})
         if kind == "RuleSet":
-            settings["scales"] = scales
+            settings["scales"] = dict(scales)
+            scales.clear()
         return upgrade_part(kind, settings, tensors)
 
-    joiners: dict[str, Any] = JOINERS | {"part": join_part, "record": upgrade_record}
-    return {name: from_plain(plain, joiners) for name, plain in sections.items()}
+    return join_part
 
 
 def upgrade_part(kind: str, settings: dict[str, Any], tensors: dict[str, Tensor]) -> Any:
     if kind in RULES:
         settings["exempt"] = ()
     if kind in ("ImageAugmenter", "SignalAugmenter"):
-        settings["discrete"] = ()
+        settings.setdefault("discrete", ())
     if kind == "Marginals":
-        settings["ample_rows"] = 0
+        settings.setdefault("ample_rows", 0)
     if kind == "Guard":
         donors, labels = settings.pop("real"), settings.pop("real_labels")
         settings |= {"donors": donors, "donor_labels": labels, "most_in_vain": 0, "may_copy": True}

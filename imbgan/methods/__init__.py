@@ -17,7 +17,6 @@ __all__ = [
     "ACGANSampler",
     "AnchoredGANSampler",
     "BAGANSampler",
-    "ClassHeadGAN",
     "DAGANSampler",
     "DCGANSampler",
     "FSCGANSampler",

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import ClassRows, ImageLayout, TableLayout, for_layout
+from ..encoding import ClassRows, ImageLayout, TableLayout, for_layout
 from ..nn import OneHot, Part, RandomSource, clip
 from ..samplers import GANSampler
 from ..synthesis import (
@@ -23,9 +23,10 @@ from ..synthesis import (
     Step,
     Synthesizer,
     conditional_source,
+    output_moves,
 )
 from ..training import Batch, Batches, Problem, Settings, Stage, Update
-from ._gan import GAN, output_moves
+from ._gan import GAN
 
 
 class DecodedGaussians(Source):
@@ -84,7 +85,7 @@ class BAGAN(GAN):
     def untrained(self) -> Synthesizer:
         """With no autoencoder, the Gaussians are over the rows themselves."""
         start = conditional_source(self.backbone, self.layout, self.n_classes).untrained()
-        return Synthesizer(start, output_moves(self.backbone, self.layout))
+        return Synthesizer(start, output_moves(self.recipe, self.layout))
 
     def prepare(self, data: ClassRows, random: RandomSource) -> None:
         self._fit_latents(data)
@@ -163,7 +164,7 @@ class TableBAGAN(BAGAN):
         return OneHot(self.layout)
 
     def output_steps(self) -> list[Step]:
-        matching = [MatchRanks(Marginals(self.layout))] if self.backbone.gaussian_start else []
+        matching = [MatchRanks(Marginals(self.layout))] if self.recipe.from_data else []
         return [*matching, PickCategories(self.limit())]
 
 

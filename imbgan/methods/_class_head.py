@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import RandomSource
 from ..synthesis import Source, conditional_source
 from ..training import Batch, Batches, Update
@@ -74,7 +74,7 @@ class ClassHeadGAN(GAN):
         real = self.watched(inputs.real)
         on_real, on_fake = self.discriminator(torch.cat([real, inputs.fake.detach()])).chunk(2)
         return (
-            self.recipe.critic_loss(on_real[:, 0], on_fake[:, 0])
+            self.objective.critic_loss(on_real[:, 0], on_fake[:, 0])
             + class_loss(on_real, inputs.labels)
             + class_loss(on_fake, self.discriminator_target(inputs.labels))
             + self.penalty(on_real[:, 0], real)
@@ -82,14 +82,9 @@ class ClassHeadGAN(GAN):
 
     def generator_loss(self, inputs: StepInputs) -> Tensor:
         on_fake = self.discriminator(inputs.fake)
-        adversarial = self.recipe.generator_loss(on_fake[:, 0])
-        return adversarial + self.generator_class_loss(on_fake, inputs.labels)
-
-    def generator_class_loss(self, on_fake: Tensor, labels: Tensor) -> Tensor:
-        return class_loss(on_fake, self.generator_target(labels))
+        adversarial = self.objective.generator_loss(on_fake[:, 0])
+        return adversarial + class_loss(on_fake, self.generator_target(inputs.labels))
 
 
 def class_loss(outputs: Tensor, slots: Tensor) -> Tensor:
-    """A critic with several heads has them on a third axis."""
-    logits = outputs[: len(slots), 1:]
-    return F.cross_entropy(logits, slots.expand(*logits.shape[2:], -1).t())
+    return F.cross_entropy(outputs[: len(slots), 1:], slots)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data import ImageLayout, TableLayout, for_layout
+from ..encoding import ImageLayout, TableLayout
 from ..nn import (
     KNOB_OF_MOVE,
     MOVE_KNOBS,
@@ -28,9 +28,18 @@ from ..nn import (
     unit_gradient_penalty,
 )
 from ..samplers import VaryingSampler
-from ..synthesis import NO_START, Anchors, Augmenter, RealRows, Step, Synthesizer, TableAugmenter
+from ..synthesis import (
+    NO_START,
+    Anchors,
+    Augmenter,
+    RealRows,
+    Step,
+    Synthesizer,
+    TableAugmenter,
+    output_moves,
+)
 from ..training import Batch, Batches, Settings, Update
-from ._gan import GAN, output_moves
+from ._gan import GAN
 
 
 class UNetAugmenter(Augmenter):
@@ -88,18 +97,6 @@ class BoundedUNetAugmenter(UNetAugmenter):
         return shift_within_pixel(rows, random)
 
 
-def _for_images(backbone: Any, layout: ImageLayout, n_latents: int = 128) -> Augmenter:
-    halves = backbone.encoder(layout, n_latents), backbone.decoder(layout, 2 * n_latents)
-    if backbone.gaussian_start:
-        return BoundedUNetAugmenter(*halves, backbone.output_moves, small_move(layout))
-    return UNetAugmenter(*halves)
-
-
-def _for_tables(backbone: Any, layout: TableLayout) -> Augmenter:
-    # With no class head to stop them, whole changes would carry rows out of their class.
-    return TableAugmenter.of(backbone, layout, kept=0.4 if backbone.gaussian_start else 1.0)
-
-
 @dataclass(frozen=True)
 class StepInputs:
     """For each anchor: another real row of its class, a variant, and a point between those."""
@@ -127,11 +124,21 @@ class DAGAN(GAN):
     critic_repeats, generator_rate = 2, 0.3
 
     def build_source(self) -> Anchors:
-        builders: dict[type, Any] = {ImageLayout: _for_images, TableLayout: _for_tables}
-        return Anchors(RealRows(), for_layout(builders, self.layout)(self.backbone, self.layout))
+        return Anchors(RealRows(), self._build_augmenter())
+
+    def _build_augmenter(self, n_latents: int = 128) -> Augmenter:
+        backbone, layout, recipe = self.backbone, self.layout, self.recipe
+        if isinstance(layout, TableLayout):
+            # With no class head to stop them, whole changes would carry rows out of their class.
+            return TableAugmenter.of(backbone, layout, kept=0.4 if recipe.from_data else 1.0)
+        encoder: Any = backbone.encoder(layout, n_latents)
+        decoder: Any = backbone.decoder(layout, 2 * n_latents)
+        if recipe.from_data:
+            return BoundedUNetAugmenter(encoder, decoder, recipe.output_moves, small_move(layout))
+        return UNetAugmenter(encoder, decoder)
 
     def output_steps(self) -> list[Step]:
-        return [] if self.backbone.gaussian_start else output_moves(self.backbone, self.layout)
+        return [] if self.recipe.from_data else output_moves(self.recipe, self.layout)
 
     def build_critics(self) -> None:
         self.critic = self.backbone.encoder(self.layout, 1, n_rows=2)
@@ -140,7 +147,7 @@ class DAGAN(GAN):
         return {"augmentation"}
 
     def untrained(self) -> Synthesizer:
-        if not self.backbone.gaussian_start:
+        if not self.recipe.from_data:
             raise ValueError(NO_START)
         return super().untrained()
 

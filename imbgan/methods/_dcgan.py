@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import RandomSource, ResNetBackbone
 from ..samplers import GANSampler
 from ..synthesis import Critic, Source, conditional_source
@@ -91,7 +91,7 @@ class DCGAN(GAN):
         self.discriminators = nn.ModuleList(critics)
 
     def unused_options(self) -> set[str]:
-        return set() if self.judge else {"class_balance"}
+        return set() if self.symmetry else {"class_balance"}
 
     def updates(self) -> list[Update]:
         return [
@@ -115,12 +115,14 @@ class DCGAN(GAN):
         for discriminator, (rows, fake) in zip(self.discriminators, inputs, strict=True):
             real = self.watched(rows)
             on_real, on_fake = discriminator(torch.cat([real, fake.detach()])).chunk(2)
-            losses.append(self.recipe.critic_loss(on_real, on_fake) + self.penalty(on_real, real))
+            losses.append(
+                self.objective.critic_loss(on_real, on_fake) + self.penalty(on_real, real)
+            )
         return torch.stack(losses).mean()
 
     def generator_loss(self, inputs: StepInputs) -> Tensor:
         pairs = zip(self.discriminators, inputs, strict=True)
-        losses = [self.recipe.generator_loss(critic(fake)) for critic, (_, fake) in pairs]
+        losses = [self.objective.generator_loss(critic(fake)) for critic, (_, fake) in pairs]
         return torch.stack(losses).mean()
 
 

@@ -1,69 +1,74 @@
-"""What the papers' GANs share here: augmentation, output steps and one adversarial stage."""
+"""What the papers' GANs share: one adversarial stage, its objective and a gradient penalty."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from torch import Tensor
 
-from ..data import ClassRows, ImageLayout, Layout, TableLayout, for_layout
-from ..nn import Backbone, RandomSource, ResNetBackbone, gradient_penalty, small_move
-from ..synthesis import Move, Source, Step, Synthesizer
-from ..training import Batch, Batches, Method, Problem, Settings, Stage, Update
-from ._recipes import FullSizeRecipe, Recipe
-from ._symmetry import SymmetryJudge, mirror_steps
+from ..encoding import ClassRows, ImageLayout, Layout, TableLayout, for_layout
+from ..nn import (
+    RandomSource,
+    differentiable_augmentation,
+    fake_loss,
+    gradient_penalty,
+    hinge_loss,
+    random_move,
+    real_loss,
+    small_move,
+)
+from ..synthesis import Mirror, Synthesizer
+from ..training import Batch, Batches, Method, Problem, Stage, Update
 
 
-def output_moves(backbone: Backbone, layout: Layout) -> list[Step]:
-    return [Move(backbone.output_moves, limits=small_move(layout))] if backbone.output_moves else []
+@dataclass(frozen=True)
+class Objective:
+    """The non-saturating loss, and small moves of what a critic sees."""
+
+    strength: float
+    layout: Layout
+    mirror: Mirror | None
+
+    def critic_loss(self, on_real: Tensor, on_fake: Tensor) -> Tensor:
+        return real_loss(on_real) + fake_loss(on_fake)
+
+    def generator_loss(self, on_fake: Tensor) -> Tensor:
+        return real_loss(on_fake)
+
+    def augment(self, rows: Tensor, random: RandomSource) -> Tensor:
+        return random_move(rows, self.strength, small_move(self.layout), random)
+
+
+class FullSizeObjective(Objective):
+    """The hinge loss and strong augmentation, which a large critic needs with few rare images."""
+
+    def critic_loss(self, on_real: Tensor, on_fake: Tensor) -> Tensor:
+        return hinge_loss(on_real, on_fake)
+
+    def generator_loss(self, on_fake: Tensor) -> Tensor:
+        return -on_fake.mean()
+
+    def augment(self, rows: Tensor, random: RandomSource) -> Tensor:
+        rows = self.mirror.randomly(rows, random) if self.mirror else rows
+        return differentiable_augmentation(rows, self.strength, random)
 
 
 class GAN(Method):
-    """Learns which reflections are harmless, and then trains the generator against its critics."""
+    """Trains the source against its critics."""
 
-    defaults: ClassVar[Mapping[type, Settings]] = {
-        # Natural batches let the common classes teach, and keep rare images from being memorised.
-        ImageLayout: Settings(n_steps=600, batch_size=32, class_balance=0.0),
-        TableLayout: Settings(n_steps=100, batch_size=128, class_balance=1.0),
-    }
-    plain_defaults: ClassVar[Mapping[type, Settings]] = {
-        ImageLayout: Settings(n_steps=2500, batch_size=32, class_balance=1.0),
-        TableLayout: Settings(n_steps=1500, batch_size=128, class_balance=1.0),
-    }
-    real_fractions: ClassVar[Mapping[type, float]] = {ImageLayout: 0.3, TableLayout: 0.5}
     penalty_weights: ClassVar[Mapping[type, float]] = {ImageLayout: 0.0, TableLayout: 0.1}
-    symmetry_steps = 200
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        mirrors = mirror_steps(self.backbone, self.layout)
-        is_full_size = isinstance(self.backbone, ResNetBackbone)
-        self.recipe = (FullSizeRecipe if is_full_size else Recipe)(
-            self.backbone, self.layout, mirrors
-        )
-        self.synthesizer = Synthesizer(self.build_source(), [*self.output_steps(), *mirrors])
-        self.build_critics()
-        self.judge = SymmetryJudge(self.recipe, self.seen_layout, *mirrors) if mirrors else None
-        given = self.backbone.gradient_penalty
-        is_auto = isinstance(given, str)
-        self.penalty_weight = for_layout(self.penalty_weights, self.layout) if is_auto else given
+        recipe, mirror = self.recipe, self.symmetry.mirror if self.symmetry else None
+        kind = FullSizeObjective if recipe.is_full_size else Objective
+        self.objective = kind(recipe.critic_moves, self.layout, mirror)
+        usual = for_layout(self.penalty_weights, self.layout)
+        self.penalty_weight = usual if recipe.penalty is None else recipe.penalty
 
-    def default_settings(self) -> Settings:
-        return self.recipe.settings(super().default_settings())
-
-    @property
-    def seen_layout(self) -> Layout:
-        """The form of the rows that critics see."""
-        return self.layout
-
-    @abstractmethod
-    def build_source(self) -> Source: ...
-
-    def output_steps(self) -> list[Step]:
-        return output_moves(self.backbone, self.layout)
-
-    @abstractmethod
-    def build_critics(self) -> None: ...
+    def unused_options(self) -> set[str]:
+        return set()
 
     @abstractmethod
     def inputs(self, batch: Batch, batches: Batches, random: RandomSource) -> Any: ...
@@ -72,8 +77,8 @@ class GAN(Method):
     def updates(self) -> list[Update]: ...
 
     def stages(self, n_steps: int) -> list[Stage]:
-        symmetry = self.judge.stages(n_steps, self.symmetry_steps) if self.judge else []
-        return [*symmetry, Stage("adversarial", n_steps, self.inputs, self.updates())]
+        adversarial = Stage("adversarial", n_steps, self.inputs, self.updates())
+        return [*super().stages(n_steps), adversarial]
 
     def realness(self, rows: Tensor, label: int) -> Tensor:
         """The critic's score for rows of one class. Only a source that holds out rows asks."""
@@ -89,12 +94,12 @@ class GAN(Method):
 
     def augment(self, rows: Tensor, random: RandomSource) -> Tensor:
         """Change what a critic is about to see."""
-        return self.recipe.augment(rows, random)
+        return self.objective.augment(rows, random) if self.objective.strength else rows
 
     def watched(self, real: Tensor) -> Tensor:
         """Mark the real rows at which ``penalty`` takes a gradient."""
         return real.detach().requires_grad_(bool(self.penalty_weight))
 
     def penalty(self, scores: Tensor, real: Tensor) -> Tensor | float:
-        weight: Any = self.penalty_weight
+        weight = self.penalty_weight
         return weight * gradient_penalty(scores, real) if weight else 0.0

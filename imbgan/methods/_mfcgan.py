@@ -5,12 +5,10 @@ from torch import Tensor
 from ..nn import ResNetBackbone
 from ..samplers import GANSampler
 from ..training import Problem
-from ._class_head import ClassHeadGAN, class_loss
+from ._class_head import ClassHeadGAN
 
 
 class MFCGAN(ClassHeadGAN):
-    fake_twin_weight = 0.7
-
     @classmethod
     def prefers_resnet(cls, problem: Problem) -> bool:
         return cls is MFCGAN and ResNetBackbone.suits(problem.layout)
@@ -20,13 +18,6 @@ class MFCGAN(ClassHeadGAN):
 
     def generator_target(self, labels: Tensor) -> Tensor:
         return labels
-
-    def generator_class_loss(self, on_fake: Tensor, labels: Tensor) -> Tensor:
-        """A frozen critic pulls a class to one typical image. ADC-GAN's term works against that."""
-        loss = super().generator_class_loss(on_fake, labels)
-        if getattr(self.backbone, "pretrained", None) is None:
-            return loss
-        return loss - self.fake_twin_weight * class_loss(on_fake, self.discriminator_target(labels))
 
 
 class MFCGANSampler(GANSampler):

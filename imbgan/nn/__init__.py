@@ -1,7 +1,7 @@
 """Layers, networks, augmentation and adversarial losses."""
 
 from ._augmentation import differentiable_augmentation
-from ._backbone import Backbone
+from ._backbone import Backbone, Recipe
 from ._conv import ConvBackbone, ConvDecoder, ConvEncoder
 from ._layers import NEAR_ZERO, Down, Linear, clip, initialize, label_vector, straight_through
 from ._losses import (
@@ -31,45 +31,4 @@ from ._warps import (
     smooth_field,
 )
 
-__all__ = [
-    "FULL_SIZE_STEPS",
-    "KNOB_OF_MOVE",
-    "MLP",
-    "MOVE_KNOBS",
-    "NEAR_ZERO",
-    "SMALL_MOVE",
-    "Backbone",
-    "ConvBackbone",
-    "ConvDecoder",
-    "ConvEncoder",
-    "Down",
-    "Linear",
-    "MLPBackbone",
-    "OneHot",
-    "Part",
-    "Pretrained",
-    "RandomSource",
-    "ResNetBackbone",
-    "ResNetGenerator",
-    "affine_grid",
-    "between",
-    "check_channels",
-    "clip",
-    "differentiable_augmentation",
-    "draw_move",
-    "fake_loss",
-    "fitted",
-    "gradient_penalty",
-    "hinge_loss",
-    "initialize",
-    "label_vector",
-    "load_tensors",
-    "random_move",
-    "real_loss",
-    "resample",
-    "shift_within_pixel",
-    "small_move",
-    "smooth_field",
-    "straight_through",
-    "unit_gradient_penalty",
-]
+__all__ = ["ConvBackbone", "MLPBackbone", "ResNetBackbone", "fitted"]

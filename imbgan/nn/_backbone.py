@@ -1,28 +1,34 @@
 """What every backbone offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from .._parameters import Rule
 from ._part import Part
 
 
-class Backbone(BaseEstimator, ABC):
-    """Builds networks for one kind of data, and carries the user's settings for that kind.
+@dataclass(frozen=True)
+class Recipe:
+    """A backbone's settings, resolved for the data. What it has no setting for is off."""
 
-    A setting that a kind lacks is off, so a method can read any of them from any backbone.
-    """
-
-    rules: ClassVar[Mapping[str, Rule]]
-    width: int
-    gradient_penalty: float | str
-    gaussian_start: bool = False
-    augmentation: float = 0.0
+    from_data: bool  # the generator corrects a start that is fitted to the rows
+    penalty: float | None  # the gradient penalty's weight; None leaves it to the method
+    mlp_sizes: tuple[int, ...]  # the hidden layers of a network on flat rows
+    critic_moves: float = 0.0
     output_moves: float = 0.0
-    learn_mirroring: bool = False
+    n_flips: int = 0  # the reflections to put to the test
+    is_full_size: bool = False
+
+
+class Backbone(BaseEstimator, ABC):
+    """Builds networks for one kind of data, and carries the user's settings for that kind."""
+
+    width: int
+
+    @abstractmethod
+    def recipe(self, layout: Any) -> Recipe: ...
 
     @abstractmethod
     def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> Part:

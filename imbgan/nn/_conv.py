@@ -1,16 +1,17 @@
 """Small convolutional networks for images of any size."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .._parameters import AUTO, BOOLEAN, CHANNEL_AXIS, COUNT, IMAGE_SHAPE, NOT_NEGATIVE, Rule
-from ..data import ImageLayout, SignalLayout
-from ._backbone import Backbone
+from .._constraints import AUTO, BOOLEAN, CHANNEL_AXIS, COUNT, IMAGE_SHAPE, NOT_NEGATIVE, param
+from ..encoding import ImageLayout, SignalLayout
+from ._backbone import Backbone, Recipe
 from ._layers import Down, Linear, Up, label_vector
 from ._part import Part
 from ._random import RandomSource
@@ -103,6 +104,7 @@ class ImageGenerator(Part):
         return self.decoder(torch.cat([random.normal(len(labels), n_latents), condition], 1)).tanh()
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ConvBackbone(Backbone):
     """Networks for images and signals.
 
@@ -136,37 +138,24 @@ class ConvBackbone(Backbone):
         any that the paper has. ``"auto"`` is 0.
     """
 
-    rules: ClassVar[Mapping[str, Rule]] = {
-        "width": COUNT,
-        "image_shape": IMAGE_SHAPE,
-        "channel_axis": CHANNEL_AXIS,
-        "gaussian_start": BOOLEAN,
-        "augmentation": NOT_NEGATIVE,
-        "output_moves": NOT_NEGATIVE,
-        "learn_mirroring": BOOLEAN,
-        "gradient_penalty": AUTO | NOT_NEGATIVE,
-    }
+    width: int = param(16, COUNT)
+    image_shape: tuple[int, ...] | None = param(None, IMAGE_SHAPE)
+    channel_axis: int | str | None = param("auto", CHANNEL_AXIS)
+    gaussian_start: bool = param(True, BOOLEAN)
+    augmentation: float = param(1.0, NOT_NEGATIVE)
+    output_moves: float = param(1.0, NOT_NEGATIVE)
+    learn_mirroring: bool = param(True, BOOLEAN)
+    gradient_penalty: float | str = param("auto", AUTO | NOT_NEGATIVE)
 
-    def __init__(
-        self,
-        *,
-        width: int = 16,
-        image_shape: tuple[int, ...] | None = None,
-        channel_axis: int | str | None = "auto",
-        gaussian_start: bool = True,
-        augmentation: float = 1.0,
-        output_moves: float = 1.0,
-        learn_mirroring: bool = True,
-        gradient_penalty: float | str = "auto",
-    ) -> None:
-        self.width = width
-        self.image_shape = image_shape
-        self.channel_axis = channel_axis
-        self.gaussian_start = gaussian_start
-        self.augmentation = augmentation
-        self.output_moves = output_moves
-        self.learn_mirroring = learn_mirroring
-        self.gradient_penalty = gradient_penalty
+    def recipe(self, layout: Any) -> Recipe:
+        return Recipe(
+            from_data=bool(self.gaussian_start),
+            penalty=None if isinstance(self.gradient_penalty, str) else self.gradient_penalty,
+            mlp_sizes=(max(self.width, 64),),  # a convolution's few channels would be too narrow
+            critic_moves=self.augmentation,
+            output_moves=self.output_moves,
+            n_flips=layout.n_flips if self.learn_mirroring else 0,
+        )
 
     def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> ConvEncoder:
         return ConvEncoder(Pyramid(layout, self.width), n_out, n_rows)

@@ -1,16 +1,16 @@
 """Networks for tables."""
 
 import itertools
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .._parameters import AUTO, BOOLEAN, COUNT, NOT_NEGATIVE, Rule
-from ..data import TableLayout
-from ._backbone import Backbone
+from .._constraints import AUTO, BOOLEAN, COUNT, NOT_NEGATIVE, param
+from ..encoding import TableLayout
+from ._backbone import Backbone, Recipe
 from ._layers import Linear, label_vector, straight_through
 from ._part import Part
 from ._random import RandomSource
@@ -72,6 +72,7 @@ class TableGenerator(Part):
         return self.one_hot(rows + F.pad(gumbel, (n_numbers, 0)))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MLPBackbone(Backbone):
     """Networks for tables.
 
@@ -90,25 +91,14 @@ class MLPBackbone(Backbone):
         that the paper has. ``"auto"`` is 0.1, and 0 for BAGAN, DAGAN and HexaGAN.
     """
 
-    rules: ClassVar[Mapping[str, Rule]] = {
-        "width": COUNT,
-        "depth": COUNT,
-        "gaussian_start": BOOLEAN,
-        "gradient_penalty": AUTO | NOT_NEGATIVE,
-    }
+    width: int = param(128, COUNT)
+    depth: int = param(2, COUNT)
+    gaussian_start: bool = param(True, BOOLEAN)
+    gradient_penalty: float | str = param("auto", AUTO | NOT_NEGATIVE)
 
-    def __init__(
-        self,
-        *,
-        width: int = 128,
-        depth: int = 2,
-        gaussian_start: bool = True,
-        gradient_penalty: float | str = "auto",
-    ) -> None:
-        self.width = width
-        self.depth = depth
-        self.gaussian_start = gaussian_start
-        self.gradient_penalty = gradient_penalty
+    def recipe(self, layout: Any) -> Recipe:
+        penalty = None if isinstance(self.gradient_penalty, str) else self.gradient_penalty
+        return Recipe(bool(self.gaussian_start), penalty, (self.width,) * self.depth)
 
     def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> MLP:
         return MLP((n_rows * layout.shape[0], *[self.width] * self.depth, n_out))

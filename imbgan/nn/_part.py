@@ -1,10 +1,12 @@
 """Modules whose constructor arguments are saved with them."""
 
 import dataclasses
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+
+from .._savable import Savable
 
 
 def fitted() -> Any:
@@ -12,32 +14,19 @@ def fitted() -> Any:
     return dataclasses.field(init=False, default_factory=lambda: nn.Buffer(torch.empty(0)))
 
 
-@dataclass_transform(eq_default=False, field_specifiers=(dataclasses.field,))
-class Part(nn.Module):
-    """A module that is declared like a dataclass. Its fields are its settings.
-
-    A file holds the class's name, every setting and every tensor, so a default can be retuned
-    without changing what was saved. Build any inner layers in ``__post_init__``.
-    """
-
-    kinds: ClassVar[dict[str, type["Part"]]] = {}
+class Part(Savable, nn.Module):
+    """A savable module, whose tensors are saved too. Build its layers in ``__post_init__``."""
 
     def __init_subclass__(cls) -> None:
-        known = Part.kinds.get(cls.__name__, cls)
-        if known.__module__ != cls.__module__ and known.__module__.startswith("imbgan."):
-            raise TypeError(f"Saved files already use the name {cls.__name__}. Choose another.")
-        Part.kinds[cls.__name__] = dataclasses.dataclass(eq=False, repr=False)(cls)
-        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        super().__init_subclass__()
+        for field in dataclasses.fields(cls):
             if field.default is None and field.name in vars(cls):
-                delattr(cls, field.name)  # it would hide a part that is set later
+                delattr(cls, field.name)  # it would hide a module that is set later
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         part = super().__new__(cls)
         nn.Module.__init__(part)  # the generated constructor does not call it
         return part
-
-    def __post_init__(self) -> None:
-        pass
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, list) and all(isinstance(item, nn.Module) for item in value):
@@ -45,8 +34,7 @@ class Part(nn.Module):
         super().__setattr__(name, value)
 
     def settings(self) -> dict[str, Any]:
-        fields: Any = dataclasses.fields(self)  # type: ignore[arg-type]
-        given = {field.name: getattr(self, field.name) for field in fields if field.init}
+        given = super().settings()
         return {name: list(v) if isinstance(v, nn.ModuleList) else v for name, v in given.items()}
 
     def own_tensors(self) -> dict[str, Tensor]:

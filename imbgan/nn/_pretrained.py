@@ -20,7 +20,6 @@ class Pretrained(nn.Module):
     draw from torch's global generator.
     """
 
-    order: tuple[int, ...] = (0, 1, 2)  # of the colours, as the network takes them
     size: Any
 
     def __init__(
@@ -73,30 +72,21 @@ class Pretrained(nn.Module):
     def train(self, mode: bool = True) -> "Pretrained":
         return super().train(False)
 
-    def run(self, images: Tensor, enlarging: str = "bicubic", **options: Any) -> Any:
+    def forward(self, images: Tensor) -> Tensor:
         # Stretching loses nothing, where the usual centre crop could cut off a defect.
         size = np.broadcast_to(self.size, 2).tolist()
         is_larger = images.shape[2] > size[0] or images.shape[3] > size[1]
-        mode = "bilinear" if is_larger else enlarging
+        mode = "bilinear" if is_larger else "bicubic"
         resized = F.interpolate(images, size, mode=mode, antialias=is_larger).expand(-1, 3, -1, -1)
         colours = torch.stack([resized[:, channel] for channel in self.order], 1)
         pixels = ((colours + 1) / 2 - self.mean) / self.spread
+        options: dict[str, Any] = dict(self.options)
         if hasattr(config := self.network.config, "mask_ratio"):  # or it shuffles the patches
             n_patches = math.prod(side // config.patch_size for side in size)
             options["noise"] = torch.arange(n_patches).to(pixels).expand(len(pixels), -1)
-        return self._tower(pixel_values=pixels, **self.options, **options)
-
-    def forward(self, images: Tensor) -> Tensor:
-        """The model's own pooler is not used, since a classifier's checkpoint may lack it."""
-        last = self.run(images).last_hidden_state
+        # The model's own pooler is not used, since a classifier's checkpoint may lack it.
+        last = self._tower(pixel_values=pixels, **options).last_hidden_state
         return last.mean((2, 3)) if last.ndim == 4 else torch.cat([last[:, 0], last.mean(1)], 1)
-
-    def maps(self, images: Tensor, n_maps: int = 3) -> list[Tensor]:
-        """Return feature maps from a few depths, as (n, channels, height, width)."""
-        # A generator trains through these, and bilinear has the cheaper gradient.
-        states = self.run(images, "bilinear", output_hidden_states=True).hidden_states
-        depths = [(len(states) - 1) * (i + 1) // (n_maps + 1) for i in range(n_maps)]
-        return [_as_map(states[depth]) for depth in depths]
 
 
 def check_channels(n_channels: int) -> None:
@@ -105,10 +95,3 @@ def check_channels(n_channels: int) -> None:
             f"A pretrained network takes grey or RGB images, but these have {n_channels} channels. "
             "Keep one or three of them."
         )
-
-
-def _as_map(state: Tensor) -> Tensor:
-    if state.ndim == 4:
-        return state
-    side = math.isqrt(state.shape[1])  # any tokens before the patches are left out
-    return state[:, -(side**2) :].transpose(1, 2).unflatten(2, (side, side))

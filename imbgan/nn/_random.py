@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..data import usable_device
+from .._devices import usable_device
 
 
 class RandomSource:

@@ -1,22 +1,23 @@
 """The backbone of the full-size image GAN."""
 
-from collections.abc import Mapping
-from os import PathLike
-from typing import Any, ClassVar
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
 
 from torch import nn
 
-from .._parameters import NONE, PRETRAINED, Rule
-from ..data import Layout, SignalLayout
+from .._constraints import COUNT, param
+from ..encoding import Layout, SignalLayout
+from ._backbone import Recipe
 from ._conv import ConvBackbone
-from ._pretrained import Pretrained, check_channels
-from ._resnet_critics import ResNetCritic, WithFrozenCritic
+from ._resnet_critic import ResNetCritic
 from ._resnet_generator import ResNetGenerator
 
 SMALLEST_AUTO_SIDE, LARGEST_SIDE = 24, 128
 FULL_SIZE_STEPS = 8000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ResNetBackbone(ConvBackbone):
     """Residual networks that draw images from noise, for MFC-GAN, AC-GAN, FSC-GAN and DCGAN.
 
@@ -27,44 +28,14 @@ class ResNetBackbone(ConvBackbone):
     ----------
     width : int, default=128
         The widest layers have twice this many channels, and the narrowest half as many.
-    pretrained : str or path, default=None
-        A frozen network, as for :class:`PretrainedFeatures`, whose feature maps a second critic
-        judges. It is not stored in files, and sampling does not need it. It is experimental, and
-        can make a class collapse to one image.
     augmentation : float, default=1.0
         Strength of the moves, colour changes and cutouts of every image that a critic sees.
     image_shape, channel_axis, output_moves, learn_mirroring, gradient_penalty
         As for :class:`ConvBackbone`.
     """
 
-    rules: ClassVar[Mapping[str, Rule]] = {
-        **{name: rule for name, rule in ConvBackbone.rules.items() if name != "gaussian_start"},
-        "pretrained": NONE | PRETRAINED,
-    }
-
-    def __init__(
-        self,
-        *,
-        width: int = 128,
-        pretrained: str | PathLike[str] | None = None,
-        image_shape: tuple[int, ...] | None = None,
-        channel_axis: int | str | None = "auto",
-        augmentation: float = 1.0,
-        output_moves: float = 1.0,
-        learn_mirroring: bool = True,
-        gradient_penalty: float | str = "auto",
-    ) -> None:
-        super().__init__(
-            width=width,
-            image_shape=image_shape,
-            channel_axis=channel_axis,
-            gaussian_start=False,
-            augmentation=augmentation,
-            output_moves=output_moves,
-            learn_mirroring=learn_mirroring,
-            gradient_penalty=gradient_penalty,
-        )
-        self.pretrained = pretrained
+    width: int = param(128, COUNT)
+    gaussian_start: bool = dataclasses.field(default=False, init=False)
 
     @staticmethod
     def suits(layout: Layout) -> bool:
@@ -72,14 +43,11 @@ class ResNetBackbone(ConvBackbone):
         sides = layout.shape[1:]
         return bool(sides) and all(SMALLEST_AUTO_SIDE <= side <= LARGEST_SIDE for side in sides)
 
+    def recipe(self, layout: Any) -> Recipe:
+        return dataclasses.replace(super().recipe(layout), is_full_size=True)
+
     def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> nn.Module:  # type: ignore[override]
-        critic = ResNetCritic(layout, n_out, self.width)
-        if self.pretrained is None:
-            return critic
-        check_channels(layout.channels)
-        if not hasattr(self, "_frozen"):  # each fit has its own clone, whose critics share this
-            self._frozen = Pretrained(self.pretrained, max(64, *layout.shape[1:]))
-        return WithFrozenCritic(critic, self._frozen, n_out, self.width)
+        return ResNetCritic(layout, n_out, self.width)
 
     def generator(self, layout: Any, n_classes: int) -> ResNetGenerator:  # type: ignore[override]
         if isinstance(layout, SignalLayout):

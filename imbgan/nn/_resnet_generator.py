@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import ImageLayout
+from ..encoding import ImageLayout
 from ._layers import Down, Linear, Pointwise, label_vector
 from ._part import Part, load_tensors
 from ._random import RandomSource

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data import Layout, SignalLayout, for_layout
+from ..encoding import Layout, SignalLayout, for_layout
 from ._random import RandomSource
 
 # Rotation, log scale in x and y, shear, and shift in x and y (in half-sides).

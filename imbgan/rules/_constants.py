@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..data import Coarsening
-from ._rule import Donors, Draft, Evidence, Rule, surprise_needed
+from ..encoding import Coarsening
+from ._rule import Donors, Evidence, RowBatch, Rule, surprise_needed
 
 
 class ClassConstant(Rule):
@@ -23,11 +23,11 @@ class ClassConstant(Rule):
             return None
         return dataclasses.replace(self, index=int(coarsening.levels(self.column)[self.index]))
 
-    def broken(self, draft: Draft) -> np.ndarray:
-        return (draft.labels == self.label) & (draft.cells[:, self.column] != self.index)
+    def broken(self, batch: RowBatch) -> np.ndarray:
+        return (batch.labels == self.label) & (batch.cells[:, self.column] != self.index)
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        draft.put(rows, self.column, self.index)
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
+        batch.put(rows, self.column, self.index)
 
 
 def find_constants(real: Evidence, class_names: list[str]) -> Iterator[Rule]:

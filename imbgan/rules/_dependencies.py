@@ -6,15 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from ..data import Coarsening
+from ..encoding import Coarsening
 from ._lookups import MIN_VALUES, TIME_CYCLES, find_bands, find_cycle, on_the_clock, places_in_cycle
 from ._pairs import pair_keys
 from ._rule import (
     DIRTY_TELLING_SHARE,
     MAX_RULES,
     Donors,
-    Draft,
     Evidence,
+    RowBatch,
     Rule,
     by_level,
     surprise_needed,
@@ -39,19 +39,19 @@ class Dependency(Rule):
     def involved(self) -> tuple[int, ...]:
         return self.first, self.second
 
-    def keys(self, draft: Draft) -> np.ndarray:
+    def keys(self, batch: RowBatch) -> np.ndarray:
         """Return each row's place in ``needed``."""
-        return draft.cells[:, self.first]
+        return batch.cells[:, self.first]
 
-    def broken(self, draft: Draft) -> np.ndarray:
-        needed = self.needed[self.keys(draft)]
-        return (needed != UNSEEN) & (self.states[draft.cells[:, self.second]] != needed)
+    def broken(self, batch: RowBatch) -> np.ndarray:
+        needed = self.needed[self.keys(batch)]
+        return (needed != UNSEEN) & (self.states[batch.cells[:, self.second]] != needed)
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        needed, own = self.needed[self.keys(draft)[rows]], self.states[donors.levels(self.second)]
-        donated = donors.pick(draft.labels[rows], own, needed)[:, self.second].astype(np.int32)
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
+        needed, own = self.needed[self.keys(batch)[rows]], self.states[donors.levels(self.second)]
+        donated = donors.pick(batch.labels[rows], own, needed)[:, self.second].astype(np.int32)
         # A state is named by one of its cell indices, which serves if no donor has it.
-        draft.put(rows, self.second, np.where(self.states[donated] == needed, donated, needed))
+        batch.put(rows, self.second, np.where(self.states[donated] == needed, donated, needed))
 
     def coarsened(self, coarsening: Coarsening) -> Rule | None:
         table, a, b = coarsening.table, *map(coarsening.levels, self.involved)
@@ -80,8 +80,8 @@ class Bands(Dependency):
     edges: np.ndarray
     zone: str
 
-    def keys(self, draft: Draft) -> np.ndarray:
-        amounts = on_the_clock(draft.amounts(self.first), self.zone)
+    def keys(self, batch: RowBatch) -> np.ndarray:
+        amounts = on_the_clock(batch.amounts(self.first), self.zone)
         return np.where(np.isnan(amounts), -1, np.searchsorted(self.edges, amounts, "right"))
 
 
@@ -89,8 +89,8 @@ class Cycle(Dependency):
     unit: int
     zone: str
 
-    def keys(self, draft: Draft) -> np.ndarray:
-        amounts = on_the_clock(draft.amounts(self.first), self.zone)
+    def keys(self, batch: RowBatch) -> np.ndarray:
+        amounts = on_the_clock(batch.amounts(self.first), self.zone)
         places = places_in_cycle(np.nan_to_num(amounts), self.unit, len(self.needed) - 1)
         return np.where(np.isnan(amounts), -1, places)
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from ..data import NUMBER_STEPS, TIME_STEPS
+from ..encoding import NUMBER_STEPS, TIME_STEPS
 from ._rule import DIRTY_TELLING_SHARE
 
 MIN_VALUES = 5  # for each band, or each place in a cycle, on average

@@ -4,8 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..data import Coarsening
-from ._rule import DIRTY_TELLING_SHARE, Donors, Draft, Evidence, Rule, list_names, surprise_needed
+from ..encoding import Coarsening
+from ._rule import (
+    DIRTY_TELLING_SHARE,
+    Donors,
+    Evidence,
+    RowBatch,
+    Rule,
+    list_names,
+    surprise_needed,
+)
 
 
 class OneHotGroup(Rule):
@@ -20,19 +28,19 @@ class OneHotGroup(Rule):
     def coarsened(self, coarsening: Coarsening) -> Rule | None:
         return self if all(coarsening.levels(j)[1] == 1 for j in self.columns) else None
 
-    def broken(self, draft: Draft) -> np.ndarray:
-        n_on = (draft.cells[:, self.columns] == self.on).sum(axis=1)
+    def broken(self, batch: RowBatch) -> np.ndarray:
+        n_on = (batch.cells[:, self.columns] == self.on).sum(axis=1)
         return (n_on > 1) | (n_on < self.least)
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
         on, places = np.array(self.on), (rows[:, None], self.columns)
-        is_on = draft.cells[places] == on
+        is_on = batch.cells[places] == on
         kept = (is_on + donors.rng.random(is_on.shape)).argmax(axis=1)
         one_left = np.where(kept[:, None] == np.arange(len(on)), on, 1 - on)
-        donated = donors.pick(draft.labels[rows])[:, self.columns]
+        donated = donors.pick(batch.labels[rows])[:, self.columns]
         mended = np.where(is_on.any(axis=1, keepdims=True), one_left, donated)
         for j, cells in zip(self.columns, mended.T, strict=True):
-            draft.put(rows, j, cells)
+            batch.put(rows, j, cells)
 
 
 def find_one_hot_groups(real: Evidence) -> Iterator[OneHotGroup]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._rule import DIRTY_SHARE, MAX_RULES, Donors, Draft, Evidence, Rule, surprise_needed
+from ._rule import DIRTY_SHARE, MAX_RULES, Donors, Evidence, RowBatch, Rule, surprise_needed
 
 N_PROBES, N_ROUNDS = 64, 4
 MAX_SEARCHED = 100  # columns, for orders that some rows break
@@ -19,14 +19,14 @@ class Order(Rule):
     def involved(self) -> tuple[int, ...]:
         return self.lower, self.upper
 
-    def broken(self, draft: Draft) -> np.ndarray:
-        low, high = draft.amounts(self.lower), draft.amounts(self.upper)
+    def broken(self, batch: RowBatch) -> np.ndarray:
+        low, high = batch.amounts(self.lower), batch.amounts(self.upper)
         return low >= high if self.is_strict else low > high
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
         """Raise the upper column no further than is needed, to keep the row like itself."""
-        low, scale = draft.amounts(self.lower)[rows], draft.scales[self.upper]
-        draft.place(rows, self.upper, scale.least_from(low, self.is_strict))
+        low, scale = batch.amounts(self.lower)[rows], batch.scales[self.upper]
+        batch.place(rows, self.upper, scale.least_from(low, self.is_strict))
 
 
 def find_orders(real: Evidence, settled: set[frozenset[int]]) -> Iterator[Rule]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..data import Coarsening
-from ._rule import MAX_RULES, Donors, Draft, Evidence, Rule, by_level, surprise_needed
+from ..encoding import Coarsening
+from ._rule import MAX_RULES, Donors, Evidence, RowBatch, Rule, by_level, surprise_needed
 
 MAX_STATES = 4000  # over all columns; the commonest are kept
 MAX_PRODUCTS = 10**11
@@ -29,15 +29,15 @@ class NeverTogether(Rule):
         states = by_level(self.first_states, a), by_level(self.second_states, b)
         return NeverTogether(self.text, self.first, self.second, *states, self.pairs)
 
-    def broken(self, draft: Draft) -> np.ndarray:
-        a = self.first_states[draft.cells[:, self.first]]
-        return np.isin(pair_keys(a, self.second_states[draft.cells[:, self.second]]), self.pairs)
+    def broken(self, batch: RowBatch) -> np.ndarray:
+        a = self.first_states[batch.cells[:, self.first]]
+        return np.isin(pair_keys(a, self.second_states[batch.cells[:, self.second]]), self.pairs)
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
         own = self.first_states[donors.levels(self.first)]
-        wanted = self.first_states[draft.cells[rows, self.first]]
-        donated = donors.pick(draft.labels[rows], own, wanted)
-        draft.put(rows, self.second, donated[:, self.second])
+        wanted = self.first_states[batch.cells[rows, self.first]]
+        donated = donors.pick(batch.labels[rows], own, wanted)
+        batch.put(rows, self.second, donated[:, self.second])
 
 
 def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Coarsening, Scale, Table
-from ..nn import Part
+from .._savable import Savable
+from ..data import Scale, Table
+from ..encoding import Coarsening
 
 MAX_STATES = 20  # a number with more values than this is only missing, at its spike, or neither
 SPIKE_SHARE = 0.1
@@ -20,7 +21,7 @@ DIRTY_SHARE, DIRTY_TELLING_SHARE = 0.03, 0.08
 EXEMPT_SHARE = 0.1  # in a class with more, breaking the rule may be what marks the class
 
 
-class Draft:
+class RowBatch:
     """Rows of cell indices or positions, with their classes, that rules check and repair."""
 
     def __init__(
@@ -78,7 +79,7 @@ class Donors:
         return self.cells[order[chosen.clip(max=len(order) - 1)]]
 
 
-class Rule(Part):
+class Rule(Savable):
     """Something that the real rows keep, all but a few dirty ones."""
 
     text: str
@@ -88,20 +89,20 @@ class Rule(Part):
     def involved(self) -> tuple[int, ...]:
         raise NotImplementedError
 
-    def applies(self, draft: Draft) -> np.ndarray | bool:
-        return ~np.isin(draft.labels, self.exempt) if self.exempt else True
+    def applies(self, batch: RowBatch) -> np.ndarray | bool:
+        return ~np.isin(batch.labels, self.exempt) if self.exempt else True
 
-    def breaches(self, draft: Draft) -> np.ndarray:
-        return self.broken(draft) & self.applies(draft)
+    def breaches(self, batch: RowBatch) -> np.ndarray:
+        return self.broken(batch) & self.applies(batch)
 
     def coarsened(self, coarsening: Coarsening) -> "Rule | None":
         """Restate the rule for columns that are kept as curves; None if it needs their values."""
         return self
 
-    def broken(self, draft: Draft) -> np.ndarray:
+    def broken(self, batch: RowBatch) -> np.ndarray:
         raise NotImplementedError
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
         """Change the cells of these rows, which break the rule."""
         raise NotImplementedError
 

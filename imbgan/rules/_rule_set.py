@@ -5,29 +5,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data import Coarsening, Scale, Table
-from ..nn import Part
+from .._savable import Savable
+from ..data import Inputs, Scale, Table
+from ..encoding import Coarsening
 from ._constants import find_constants
 from ._dependencies import find_dependencies
 from ._one_hot import find_one_hot_groups
 from ._order import find_orders
 from ._pairs import find_pairs
-from ._rule import MAX_RULES, Donors, Draft, Evidence, Rule
+from ._rule import MAX_RULES, Donors, Evidence, RowBatch, Rule
 from ._tie_search import TieSearch
 from ._ties import Tie
 
 
-class RuleSet(Part):
+class RuleSet(Savable):
     rules: Sequence[Rule]  # in the order of their repairs
     scales: dict[int, Scale]  # of the columns of amounts among theirs
     n_passes: int = 3  # since one repair can break another rule
 
     @classmethod
-    def find(
-        cls, table: Table, rows: np.ndarray, labels: np.ndarray, class_names: list[str]
-    ) -> "RuleSet":
-        """Find what these rows keep, and chance would not explain."""
-        real = Evidence(table, rows, labels)
+    def find(cls, table: Table, inputs: Inputs) -> "RuleSet":
+        """Find what the labelled rows keep, and chance would not explain."""
+        real = Evidence(table, inputs.labelled, inputs.class_indices[inputs.labelled])
+        class_names = list(map(inputs.labels.name_of, range(len(inputs.counts))))
         constants = list(itertools.islice(find_constants(real, class_names), MAX_RULES))
         groups = list(find_one_hot_groups(real))
         ties = TieSearch(real, {j for group in groups for j in group.columns}).run()
@@ -59,28 +59,28 @@ class RuleSet(Part):
             {j: scale for j, scale in scales.items() if j not in withheld},
         )
 
-    def draft(self, cells: np.ndarray, labels: np.ndarray) -> Draft:
+    def work_out(self, cells: np.ndarray, labels: np.ndarray) -> RowBatch:
         """Work out the columns that ties fix."""
-        draft = Draft(cells, labels, self.scales)
+        batch = RowBatch(cells, labels, self.scales)
         for rule in self.rules:
             if isinstance(rule, Tie):
-                rule.work_out(draft)
-        return draft
+                rule.work_out(batch)
+        return batch
 
     def repair(self, cells: np.ndarray, labels: np.ndarray, donors: Donors) -> np.ndarray:
         """Change cells in place, and mark the rows that keep every rule afterwards."""
         self._aim(cells, labels)
         left = np.arange(len(cells))
         for n_done in range(self.n_passes + 1):
-            draft = self.draft(cells[left], labels[left])
+            batch = self.work_out(cells[left], labels[left])
             is_broken = np.zeros(len(left), dtype=bool)
             for rule in self.rules:
                 if isinstance(rule, Tie):
-                    rule.work_out(draft)
-                is_broken[rows := np.flatnonzero(rule.breaches(draft))] = True
+                    rule.work_out(batch)
+                is_broken[rows := np.flatnonzero(rule.breaches(batch))] = True
                 if len(rows) and n_done < self.n_passes:
-                    rule.repair(draft, rows, donors)
-            cells[left] = draft.positions()
+                    rule.repair(batch, rows, donors)
+            cells[left] = batch.positions()
             if not len(left := left[is_broken]):
                 break
         return ~np.isin(np.arange(len(cells)), left)
@@ -88,9 +88,9 @@ class RuleSet(Part):
     def _aim(self, cells: np.ndarray, labels: np.ndarray) -> None:
         ties = [rule for rule in self.rules if isinstance(rule, Tie)]
         if any(tie.lever is not None for tie in ties):
-            draft = Draft(cells, labels, self.scales)
-            drawn = [draft.amounts(tie.column) for tie in ties]
+            batch = RowBatch(cells, labels, self.scales)
+            drawn = [batch.amounts(tie.column) for tie in ties]
             for tie, wanted in [*zip(ties, drawn, strict=True)] * self.n_passes:
-                tie.aim(draft, wanted)
-                tie.work_out(draft)
-            cells[:] = draft.positions()
+                tie.aim(batch, wanted)
+                tie.work_out(batch)
+            cells[:] = batch.positions()

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..data import MAX_DECIMALS, Coarsening, significant
-from ._rule import Donors, Draft, Evidence, Rule
+from ..data import MAX_DECIMALS, significant
+from ..encoding import Coarsening
+from ._rule import Donors, Evidence, RowBatch, Rule
 
 MAX_SLACK = 0.02  # of the column's standard deviation
 
@@ -45,38 +46,38 @@ class Tie(Rule):
         """Return the lever's values that would give the ``wanted`` result."""
         raise NotImplementedError
 
-    def aim(self, draft: Draft, wanted: np.ndarray) -> None:
+    def aim(self, batch: RowBatch, wanted: np.ndarray) -> None:
         """A ratio or a difference is drawn better than its terms can give it, so one gives way."""
         if self.lever is not None:
-            j, terms = self.terms[self.lever], np.array([draft.amounts(j) for j in self.terms])
+            j, terms = self.terms[self.lever], np.array([batch.amounts(j) for j in self.terms])
             with np.errstate(all="ignore"):
-                needed, scale = self.levered(terms, wanted), draft.scales[j]
-            is_set = scale.covers(needed) & self.applies(draft)
-            draft.place(is_set, j, scale.nearest(needed[is_set]))
+                needed, scale = self.levered(terms, wanted), batch.scales[j]
+            is_set = scale.covers(needed) & self.applies(batch)
+            batch.place(is_set, j, scale.nearest(needed[is_set]))
 
-    def expected(self, draft: Draft) -> np.ndarray:
-        terms = np.array([draft.amounts(j) for j in self.terms])
+    def expected(self, batch: RowBatch) -> np.ndarray:
+        terms = np.array([batch.amounts(j) for j in self.terms])
         return _rounded(self.combine(self.weights, terms), self.decimals)
 
-    def work_out(self, draft: Draft) -> None:
+    def work_out(self, batch: RowBatch) -> None:
         """Set the column wherever it is present and its value would be within its seen range."""
-        scale, wanted = draft.scales[self.column], self.expected(draft)
-        is_set = (draft.cells[:, self.column] >= 0) & self.applies(draft) & scale.covers(wanted)
-        draft.place(is_set, self.column, scale.nearest(wanted[is_set]))
+        scale, wanted = batch.scales[self.column], self.expected(batch)
+        is_set = (batch.cells[:, self.column] >= 0) & self.applies(batch) & scale.covers(wanted)
+        batch.place(is_set, self.column, scale.nearest(wanted[is_set]))
         if self.is_writable:
-            own = draft.own_amounts(self.column)
-            draft.worked_out[self.column] = np.where(is_set, wanted, own)
+            own = batch.own_amounts(self.column)
+            batch.worked_out[self.column] = np.where(is_set, wanted, own)
 
-    def broken(self, draft: Draft) -> np.ndarray:
-        return np.abs(draft.amounts(self.column) - self.expected(draft)) > self.tolerance
+    def broken(self, batch: RowBatch) -> np.ndarray:
+        return np.abs(batch.amounts(self.column) - self.expected(batch)) > self.tolerance
 
-    def repair(self, draft: Draft, rows: np.ndarray, donors: Donors) -> None:
-        own = draft.positions((rows[:, None], self.involved))
-        moved = donors.pick(draft.labels[rows])[:, self.involved]
+    def repair(self, batch: RowBatch, rows: np.ndarray, donors: Donors) -> None:
+        own = batch.positions((rows[:, None], self.involved))
+        moved = donors.pick(batch.labels[rows])[:, self.involved]
         if self.pull < 1:
             moved = np.where(np.minimum(own, moved) < 0, own, own + self.pull * (moved - own))
         for j, positions in zip(self.involved, moved.T, strict=True):
-            draft.place(rows, j, positions)
+            batch.place(rows, j, positions)
 
     def coarsened(self, coarsening: Coarsening) -> Rule:
         """The same few donors would otherwise come out again and again."""

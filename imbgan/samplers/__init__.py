@@ -4,23 +4,15 @@ from ._base import UNLABELED, GANSampler
 from ._dataset import ResampledDataset
 from ._estimator import GANEstimator
 from ._flat import FlatSampler
-from ._health import GeneratorWarning, SmallClassWarning, warn_of_small_classes
-from ._judging import fit_judges
+from ._health import warn_of_small_classes
 from ._multilabel import MultilabelSampler
 from ._varying import VaryingSampler
 from .text import TextAugmentSampler
 
 __all__ = [
-    "UNLABELED",
     "FlatSampler",
-    "GANEstimator",
     "GANSampler",
-    "GeneratorWarning",
     "MultilabelSampler",
     "ResampledDataset",
-    "SmallClassWarning",
     "TextAugmentSampler",
-    "VaryingSampler",
-    "fit_judges",
-    "warn_of_small_classes",
 ]

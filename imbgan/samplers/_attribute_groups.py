@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as rules
-from ..data import AttributeCodec, find_column
+from .. import _constraints as allowed
+from ..data import AttributeCodec, cycle, find_column
 from ._health import TINY_CLASS
 
 # A combination of attributes is its own class if it has this many rows, and is among the largest.
@@ -47,8 +47,8 @@ class AttributeGroups:
         """Pick a real row for each row to add, rarest attribute first; it counts for all it has."""
         counts, sources = self.has.sum(axis=0), np.arange(0)
         for column in sorted(self.targets, key=counts.tolist().__getitem__):
-            candidates = rng.permutation(np.flatnonzero(self.has[:, column]))
-            chosen = np.resize(candidates, max(0, self.targets[column] - counts[column]))
+            n_lacking = max(0, self.targets[column] - counts[column])
+            chosen = cycle(np.flatnonzero(self.has[:, column]), n_lacking, rng)
             counts, sources = counts + self.has[chosen].sum(axis=0), np.r_[sources, chosen]
         return sources
 
@@ -64,7 +64,7 @@ def _find_targets(
         column = find_column(names, name, "sampling_strategy", "y")
         if not counts[column]:
             raise ValueError(f"No row has the attribute {name!r}, so none can be added.")
-        if not rules.COUNT.accepts(target) or not counts[column] <= target <= MAX_ROWS:
+        if not allowed.COUNT.accepts(target) or not counts[column] <= target <= MAX_ROWS:
             raise ValueError(
                 f"sampling_strategy must give {name!r} a whole number of rows from its present "
                 f"{counts[column]} to {MAX_ROWS:,}. Got {target!r}."

@@ -1,41 +1,43 @@
 """The imbalanced-learn contract, written once for every GAN sampler."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from numbers import Integral
-from os import PathLike
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-import torch
 from imblearn.over_sampling.base import BaseOverSampler
-from imblearn.utils import check_sampling_strategy
-from joblib import Memory
 
-from .. import _parameters as rules
+from .. import _constraints as allowed
+from .._constraints import Constraint, param
 from .._rollback import unchanged_on_failure
 from .._torch_state import private_torch
 from ..data import (
     Inputs,
-    Layout,
     bytes_per_row,
-    for_layout,
+    forget_sources,
     is_missing,
+    read_counts,
     read_inputs,
+    read_strategy,
+    record_sources,
 )
-from ..nn import Backbone
-from ..training import Callback
-from ._adding import Added, Adder
+from ..encoding import Layout, for_layout
+from ._adding import add_rows
 from ._estimator import GANEstimator
-from ._guarding import describe_rules, guard
+from ._guarding import describe_rules, find_checks, without_real_rows
 from ._health import warn_of_lost_classes, warn_of_small_classes, warn_of_withheld_columns
 from ._job import Job
-from ._judging import judges_of
+from ._judging import find_class_checks, judges_of
+from ._making import sample_rows
 from ._model import Model
 from ._own_rules import RULES, OwnRules
+from ._plans import Maker
 
-UNLABELED = rules.Rule("a single value", lambda value: np.isscalar(value) or is_missing(value))
+UNLABELED = Constraint("a single value", lambda value: np.isscalar(value) or is_missing(value))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GANSampler(GANEstimator, BaseOverSampler):
     """Base class of the GAN samplers, whose parameters and methods they all share.
 
@@ -113,64 +115,18 @@ class GANSampler(GANEstimator, BaseOverSampler):
         True at the rows that ``fit_resample`` added, copies included.
     """
 
-    _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        **GANEstimator._rules,
-        "sampling_strategy": rules.SAMPLING_STRATEGY,
-        "unlabeled": UNLABELED,
-        "class_balance": rules.AUTO | rules.SHARE,
-        "real_fraction": rules.AUTO | rules.SHARE,
-        "rules": RULES,
-        "max_output_gb": rules.POSITIVE,
-    }
-
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        categorical_features: Any = "auto",
-        unlabeled: Any = None,
-        backbone: Backbone | str = "auto",
-        n_steps: int | str = "auto",
-        batch_size: int | str = "auto",
-        learning_rate: float | str = "auto",
-        class_balance: float | str = "auto",
-        real_fraction: float | str = "auto",
-        rules: Any = "auto",
-        max_output_gb: float = 8,
-        device: torch.device | str = "auto",
-        n_threads: int | None = 1,
-        memory: str | PathLike[str] | Memory | None = None,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool | str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            categorical_features=categorical_features,
-            backbone=backbone,
-            n_steps=n_steps,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            device=device,
-            n_threads=n_threads,
-            memory=memory,
-            callbacks=callbacks,
-            verbose=verbose,
-            random_state=random_state,
-        )
-        self.sampling_strategy = sampling_strategy
-        self.unlabeled = unlabeled
-        self.class_balance = class_balance
-        self.real_fraction = real_fraction
-        self.rules = rules
-        self.max_output_gb = max_output_gb
+    sampling_strategy: Any = param("auto", allowed.SAMPLING_STRATEGY)
+    unlabeled: Any = param(None, UNLABELED)
+    class_balance: float | str = param("auto", allowed.AUTO | allowed.SHARE)
+    real_fraction: float | str = param("auto", allowed.AUTO | allowed.SHARE)
+    rules: Any = param("auto", RULES)
+    max_output_gb: float = param(8, allowed.POSITIVE)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the GAN, so that :meth:`sample` can be called."""
         with unchanged_on_failure(self):
-            inputs = self._read(X, y)
-            job = self._plan(inputs, range(len(self.classes_)))
-            warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=2)
-            self._train(job)
+            inputs, _ = self._read(X, y)
+            self._fit(inputs, range(len(self.classes_)))
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -189,11 +145,15 @@ class GANSampler(GANEstimator, BaseOverSampler):
             The labelled input rows, unchanged, and then the added rows, in the input's types.
         """
         with unchanged_on_failure(self):
-            inputs = self._read(X, y)
-            added = self._fit_resample(inputs)
-        self.sample_indices_ = np.concatenate([inputs.labelled, added.sources])
-        self.synthetic_mask_ = np.arange(len(self.sample_indices_)) >= len(inputs.labelled)
-        return inputs.extended(added.parts, added.labels)
+            inputs, n_added = self._read(X, y)
+            self._check_output_size(len(inputs.labelled) + n_added.sum(), bytes_per_row(inputs.X))
+            is_allowed = OwnRules.read(self.rules).allow(inputs.X, inputs.container)
+            added: Any = [], inputs.class_indices[:0], inputs.labelled[:0]
+            if fitted := self._fit(inputs, np.flatnonzero(n_added).tolist()):
+                added = self._fit_resample(*fitted, n_added, is_allowed)
+        parts, labels, sources = added
+        record_sources(self, inputs.labelled, sources)
+        return inputs.extended(parts, labels)
 
     def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
         """Generate rows without retraining.
@@ -214,11 +174,8 @@ class GANSampler(GANEstimator, BaseOverSampler):
             In the types that were given to ``fit``.
         """
         model = self._trained_model()
-        if isinstance(counts, Integral):
-            counts = dict.fromkeys(self.classes_[model.served].tolist(), int(counts))
-        if not isinstance(counts, Mapping):
-            raise TypeError(f"counts must be a dict from label to number of rows. Got {counts!r}.")
-        sizes, asked = rules.check_sizes(counts, "counts"), model.labels.indices_of(counts)
+        counts = read_counts(counts, self.classes_[model.served].tolist(), "label")
+        sizes, asked = list(counts.values()), model.labels.indices_of(counts)
         if unserved := set(asked[np.flatnonzero(sizes)].tolist()) - set(model.served):
             raise ValueError(
                 f"Class {model.labels.name_of(min(unserved))} needed no rows, so fit_resample "
@@ -227,48 +184,47 @@ class GANSampler(GANEstimator, BaseOverSampler):
         self._check_output_size(sum(sizes), model.row_bytes)
         warn_of_withheld_columns(model.codec)
         with private_torch(self.n_threads):
-            seed = model.next_seed(random_state)
-            return model.sample(
-                asked.repeat(sizes), seed, self._device_at_hand(), OwnRules.read(self.rules)
-            )
+            maker = self._maker(model, model.next_seed(random_state))
+            return sample_rows(maker, asked.repeat(sizes))
 
-    def _read(self, X: Any, y: Any) -> Inputs:
-        """Check everything that can be checked cheaply."""
+    def _maker(self, model: Model, seed: int) -> Maker:
+        return Maker.seeded(model, OwnRules.read(self.rules), seed, self._device_at_hand())
+
+    def _read(self, X: Any, y: Any) -> tuple[Inputs, np.ndarray]:
+        """Check everything that can be checked cheaply. Also count the rows to add."""
         self._check_parameters()
         inputs = read_inputs(X, y, self.unlabeled)
-        labels = inputs.labels.classes[inputs.class_indices[inputs.labelled]]
-        strategy = check_sampling_strategy(self.sampling_strategy, labels, "over-sampling")
-        sizes = rules.check_sizes(strategy, "sampling_strategy")
-        for name in ("synthetic_mask_", "sample_indices_"):
-            self.__dict__.pop(name, None)
-        self.rules_ = OwnRules.read(self.rules).names()
-        self.classes_ = inputs.labels.classes
-        self.sampling_strategy_ = dict(zip(strategy, sizes, strict=True))
-        return inputs
+        self.sampling_strategy_, n_added = read_strategy(self.sampling_strategy, inputs)
+        self.classes_, self.rules_ = inputs.labels.classes, OwnRules.read(self.rules).names()
+        forget_sources(self)
+        return inputs, n_added
 
-    def _train(self, job: Job) -> Model:
-        """Keep the model that ``sample`` uses, and return the one that draws on the real rows."""
-        with private_torch(self.n_threads), judges_of(job) as get_panel:
-            model, own = super()._train(job), OwnRules.read(self.rules)
-            in_hand = guard(model, job, get_panel, own.finds_rules)
-        warn_of_lost_classes(model)
-        self.rules_ = [*describe_rules(in_hand, model), *own.names()]
-        return in_hand
+    def _fit(self, inputs: Inputs, wanted: Sequence[int]) -> tuple[Model, Job] | None:
+        """The whole of a fit, for the classes that need rows.
 
-    def _fit_resample(self, inputs: Inputs) -> Added:
-        n_rows = len(inputs.labelled) + sum(self.sampling_strategy_.values())
-        self._check_output_size(n_rows, bytes_per_row(inputs.X))
-        n_added = np.array([self.sampling_strategy_.get(label, 0) for label in self.classes_])
-        job, own = self._plan(inputs, np.flatnonzero(n_added).tolist()), OwnRules.read(self.rules)
-        if not n_added.any():
-            return Added([], inputs.class_indices[:0], inputs.labelled[:0])
-        warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
-        is_allowed = own.allow(own.functions and inputs.container.wrap(inputs.X), len(inputs.X))
-        model = self._train(job)
-        n_copies = (n_added * self._real_fractions(job.codec.layout, inputs.counts)).astype(int)
+        It keeps a model that holds no real cell, and returns its twin for the rows in hand.
+        """
         with private_torch(self.n_threads):
-            adder = Adder(model, job, own, is_allowed)
-            return adder.add(n_added, n_copies, are_exact=self.real_fraction != "auto")
+            real = self._encode(inputs)
+            job = self._build(real, wanted)
+            if not wanted:
+                return None
+            warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
+            guard = find_checks(real, OwnRules.read(self.rules).finds_rules)
+            with judges_of(job) as get_validations:
+                model = self._train(job)
+                in_hand = dataclasses.replace(model, codec=real.codec, guard=guard)
+                guard.checks = [*guard.checks, *find_class_checks(in_hand, job, get_validations)]
+            model.guard = without_real_rows(guard, model, real)
+        warn_of_lost_classes(model)
+        self.rules_ = [*describe_rules(in_hand, model), *self.rules_]
+        return in_hand, job
+
+    def _fit_resample(self, model: Model, job: Job, n_added: np.ndarray, is_allowed: Any) -> Any:
+        shares = self._real_fractions(model.codec.layout, job.real.inputs.counts)
+        counts, are_exact = (n_added, (n_added * shares).astype(int)), self.real_fraction != "auto"
+        with private_torch(self.n_threads):
+            return add_rows(model, job, OwnRules.read(self.rules), is_allowed, counts, are_exact)
 
     def _real_fractions(
         self, layout: Layout, counts: np.ndarray, most: float = 0.9, ample_rows: int = 1000

@@ -1,27 +1,34 @@
 """A balanced torch Dataset whose added images are made when they are asked for."""
 
 import bisect
-import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from imblearn.over_sampling import RandomOverSampler
-from imblearn.utils import check_sampling_strategy
 from sklearn.base import clone
 from torch.utils.data import Dataset
 
-from .. import _parameters as rules
+from .._seeding import resolve_seed
 from .._torch_state import private_torch
-from ..data import ImageStream, label_rows, take, thin_classes, unwrap
-from ..nn import RandomSource
-from ..synthesis import Anchors
+from ..data import (
+    ImageStream,
+    label_rows,
+    pick_parents,
+    read_strategy,
+    record_sources,
+    take,
+    unwrap,
+)
+from ..encoding import EncodedRows, thin_classes
 from ._attribute_groups import AttributeGroups
 from ._base import GANSampler
 from ._flat import FlatSampler
+from ._making import make_as_given
 from ._multilabel import MultilabelSampler
 from ._own_rules import OwnRules
+from ._plans import Maker, Plan, Variants
 
 CPU = torch.device("cpu")
 MAX_FIT_ROWS, MAX_FIT_BYTES = 20_000, 2**28
@@ -68,6 +75,9 @@ class ResampledDataset(Dataset):
     (3238, (8, 8), True)
     """
 
+    sample_indices_: np.ndarray
+    synthetic_mask_: np.ndarray
+
     def __init__(
         self, sampler: Any, dataset: Any, y: Any = None, *, random_state: Any = None
     ) -> None:
@@ -78,14 +88,13 @@ class ResampledDataset(Dataset):
             raise ValueError("ResampledDataset is for images. For a table, call fit_resample.")
         seeds = (random_state, getattr(sampler, "random_state", None), inner.random_state)
         given_seed = next((seed for seed in seeds if seed is not None), None)
-        self._seed, self._n_draws = rules.resolve_seed(given_seed), 0
+        self._seed, self._n_draws = resolve_seed(given_seed), 0
         plan = _plan_attributes if isinstance(sampler, MultilabelSampler) else _plan_classes
         real, sources, self._classes = plan(sampler, stream, np.random.default_rng(self._seed))
         own = OwnRules.read(getattr(inner, "rules", None))
-        self._rows = np.r_[real, self._allowed(sources, own) if own.functions else sources]
+        record_sources(self, real, self._allowed(sources, own) if own.functions else sources)
+        self._rows, self.sampler_ = self.sample_indices_.copy(), None
         self.targets = np.asarray(take(unwrap(stream.labels, "y")[0], self._rows))
-        self.synthetic_mask_ = np.arange(len(self._rows)) >= len(real)
-        self.sample_indices_, self.sampler_ = self._rows.copy(), None
         self._is_made = self.synthetic_mask_ & (self._classes[self._rows] >= 0)
         if isinstance(inner, GANSampler) and self._is_made.any():
             self.sampler_ = clone(inner).set_params(sampling_strategy="auto", unlabeled=-1)
@@ -99,15 +108,15 @@ class ResampledDataset(Dataset):
         """Replace each source that the user's rules refuse by one with the same labels."""
         stream, used = self._stream, np.unique(sources)
         chunks = map(stream.read, np.split(used, range(256, len(used), 256))) if len(used) else ()
-        marks = [own.allow(container.wrap(images), len(images)) for images, container in chunks]
+        marks = [own.allow(*chunk) for chunk in chunks]
         is_refused = np.isin(sources, used[~np.concatenate([np.empty(0, dtype=bool), *marks])])
         labels = np.asarray(take(unwrap(stream.labels, "y")[0], sources)).astype(str)
         kinds, sources = np.unique(labels, axis=0, return_inverse=True)[1], sources.copy()
         for kind in np.unique(kinds[is_refused]):
-            if not len(allowed := sources[(kinds == kind) & ~is_refused]):
+            if not len(good := sources[(kinds == kind) & ~is_refused]):
                 raise ValueError("A function in `rules` refuses every image of a class.")
             replaced = (kinds == kind) & is_refused
-            sources[replaced] = np.resize(allowed, replaced.sum())
+            sources[replaced] = np.resize(good, replaced.sum())
         return sources
 
     def _fit(self, sampler: GANSampler, has_unlabelled: bool) -> None:
@@ -126,7 +135,7 @@ class ResampledDataset(Dataset):
         )
         draws = np.random.default_rng(self._seed).random(len(self._rows))
         self._is_made &= draws >= shares[classes[self._rows]]
-        if not isinstance(model.synthesizer.source, Anchors):
+        if not model.synthesizer.varies_rows:
             self.sample_indices_[self._is_made] = -1
 
     def __len__(self) -> int:
@@ -140,7 +149,7 @@ class ResampledDataset(Dataset):
 
     def __getitems__(self, indices: Sequence[int]) -> list[tuple[Any, Any]]:
         places = np.asarray(indices)
-        items = [self._stream.item(row) for row in self._rows[places]]
+        items = [self._stream[row] for row in self._rows[places]]
         made = np.flatnonzero(self._is_made[places])
         for i, image in zip(
             made, self._make(places[made], [items[i][0] for i in made]), strict=True
@@ -152,33 +161,22 @@ class ResampledDataset(Dataset):
         if self.sampler_ is None or not sources:
             return []
         model, labels = self.sampler_._trained_model(), self._classes[self._rows[places]]
-        own, (real, container) = OwnRules.read(self.sampler_.rules), unwrap(sources)
+        own, real = OwnRules.read(self.sampler_.rules), unwrap(sources)[0]
         self._n_draws += 1
         # Each epoch's workers are fresh copies of this object, with seeds of their own.
         worker = torch.utils.data.get_worker_info()
         entropy = [self._seed, self._n_draws, worker.seed if worker else 0, places[0] % len(self)]
-        seed = rules.resolve_seed(entropy)
+        seed = resolve_seed(entropy)
+        codec: Any = model.codec
+        in_hand = model.with_guard(donors=codec.view(real), donor_labels=labels, may_copy=True)
+        # A small generator makes a batch sooner than it could be sent to a GPU.
+        device = self.sampler_._device_at_hand() if model.synthesizer.is_full_size() else CPU
         with private_torch(self.sampler_.n_threads):
-            if not isinstance(model.synthesizer.source, Anchors):
-                # A small generator makes a batch sooner than it could be sent to a GPU.
-                is_large = model.synthesizer.is_full_size()
-                device = self.sampler_._device_at_hand() if is_large else CPU
-                guard = model.guard.copying(model.codec.view(real), labels)
-                in_hand = dataclasses.replace(model, guard=guard)
-                images = np.concatenate(in_hand.generate(labels, seed, device, own))
-                return list(container.wrap(images))
-            anchors, rng = model.codec.encode(real)[:], np.random.default_rng(seed)
-            drafts, refused = model.vary(
-                model.synthesizer,
-                anchors,
-                labels,
-                RandomSource(seed),
-                rng,
-                model.test_of(own, None),
-            )
-        images = model.codec.write(drafts)
-        images[refused] = real[refused]
-        return list(container.wrap(images))
+            plan = Plan(labels)
+            if model.synthesizer.varies_rows:
+                parents = EncodedRows(codec, real, codec.encode(real))
+                plan = Variants(labels, parents, np.arange(len(real)))
+            return list(make_as_given(Maker.seeded(in_hand, own, seed, device), plan))
 
 
 def _find_inner_sampler(sampler: Any) -> Any:
@@ -194,22 +192,20 @@ def _find_inner_sampler(sampler: Any) -> Any:
     return inner
 
 
-Plan = tuple[np.ndarray, np.ndarray, np.ndarray]
+Items = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def _plan_classes(sampler: Any, stream: ImageStream, rng: np.random.Generator) -> Plan:
+def _plan_classes(sampler: Any, stream: ImageStream, rng: np.random.Generator) -> Items:
     """Return the real rows, the source of each added one, and each row's class or -1."""
     positions, marker = unwrap(np.arange(len(stream))), getattr(sampler, "unlabeled", None)
     inputs = label_rows(*positions, stream.labels, marker)
-    classes, labels = inputs.labels.classes, inputs.class_indices
     wish = sampler.sampling_strategy or sampler.sampler.sampling_strategy
-    strategy = check_sampling_strategy(wish, classes[labels[inputs.labelled]], "over-sampling")
-    rules.check_sizes(strategy, "sampling_strategy")
-    sources = inputs.cycle_through(np.array([strategy.get(label, 0) for label in classes]), rng)
-    return inputs.labelled, sources, np.where(labels < len(classes), labels, -1)
+    labels = inputs.class_indices
+    sources = pick_parents(inputs, read_strategy(wish, inputs)[1], rng)
+    return inputs.labelled, sources, np.where(labels < len(inputs.counts), labels, -1)
 
 
-def _plan_attributes(sampler: Any, stream: ImageStream, rng: np.random.Generator) -> Plan:
+def _plan_attributes(sampler: Any, stream: ImageStream, rng: np.random.Generator) -> Items:
     found = AttributeGroups.find(stream.labels, len(stream), sampler.sampling_strategy)
     is_learned = found.is_learned
     # Only a variant has a source image, whose labels it can take where its group's differ.

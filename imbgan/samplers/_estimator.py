@@ -3,7 +3,8 @@
 import dataclasses
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,66 +15,53 @@ from joblib import Memory
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from .. import _parameters as rules
-from .._torch_state import private_torch
-from ..data import ImageLayout, Inputs, Layout, record_features, usable_device
+from .. import _constraints as allowed
+from .._constraints import Constraint, check_parameters, param
+from .._devices import DEVICE, resolve_device, usable_device
+from .._seeding import resolve_seed
+from ..data import Inputs, Rows, record_features
+from ..encoding import ImageLayout, Layout
 from ..io import read_saved, write_saved
-from ..nn import FULL_SIZE_STEPS, Backbone, ResNetBackbone
+from ..nn import FULL_SIZE_STEPS, Backbone, ConvBackbone, MLPBackbone, ResNetBackbone
 from ..training import Callback, Method, Problem, ProgressBar, Settings
-from ._encoding import default_backbone, encode
 from ._files import build_estimator, describe_estimator, find_kind
+from ._health import warn_of_failed_classes
 from ._job import Job
 from ._model import Model
+from ._training_set import TrainingSet
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GANEstimator(BaseEstimator):
     """Checks the training parameters, trains a method, and saves and loads the result."""
 
-    method: ClassVar[type[Method]]
-    _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        "categorical_features": rules.AUTO
-        | rules.Rule("a list of columns", lambda value: np.asarray(value, dtype=object).ndim == 1),
-        "backbone": rules.AUTO
-        | rules.instance_of(Backbone, "an MLPBackbone, ConvBackbone or ResNetBackbone"),
-        "n_steps": rules.AUTO | rules.WHOLE,
-        "batch_size": rules.AUTO | rules.COUNT,
-        "learning_rate": rules.AUTO | rules.POSITIVE,
-        "device": rules.DEVICE,
-        "n_threads": rules.NONE | rules.COUNT,
-        "memory": rules.NONE
-        | rules.instance_of(str | PathLike | Memory, "a path or joblib.Memory"),
-        "callbacks": rules.NONE
-        | rules.list_of(rules.instance_of(Callback, ""), "a list of imbgan.Callback objects"),
-        "verbose": rules.one_of("auto", True, False),
-        "random_state": rules.RANDOM_STATE,
-    }
+    categorical_features: Any = param(
+        "auto",
+        allowed.AUTO
+        | Constraint("a list of columns", lambda value: np.asarray(value, dtype=object).ndim == 1),
+    )
+    backbone: Backbone | str = param(
+        "auto",
+        allowed.AUTO
+        | allowed.instance_of(Backbone, "an MLPBackbone, ConvBackbone or ResNetBackbone"),
+    )
+    n_steps: int | str = param("auto", allowed.AUTO | allowed.WHOLE)
+    batch_size: int | str = param("auto", allowed.AUTO | allowed.COUNT)
+    learning_rate: float | str = param("auto", allowed.AUTO | allowed.POSITIVE)
+    device: torch.device | str = param("auto", DEVICE)
+    n_threads: int | None = param(1, allowed.NONE | allowed.COUNT)
+    memory: str | PathLike[str] | Memory | None = param(
+        None, allowed.NONE | allowed.instance_of(str | PathLike | Memory, "a path or joblib.Memory")
+    )
+    callbacks: Sequence[Callback] | None = param(
+        None,
+        allowed.NONE
+        | allowed.list_of(allowed.instance_of(Callback, ""), "a list of imbgan.Callback objects"),
+    )
+    verbose: bool | str = param("auto", allowed.VERBOSE)
+    random_state: Any = param(None, allowed.RANDOM_STATE)
 
-    def __init__(
-        self,
-        *,
-        categorical_features: Any = "auto",
-        backbone: Backbone | str = "auto",
-        n_steps: int | str = "auto",
-        batch_size: int | str = "auto",
-        learning_rate: float | str = "auto",
-        device: torch.device | str = "auto",
-        n_threads: int | None = 1,
-        memory: str | PathLike[str] | Memory | None = None,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool | str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.categorical_features = categorical_features
-        self.backbone = backbone
-        self.n_steps = n_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.device = device
-        self.n_threads = n_threads
-        self.memory = memory
-        self.callbacks = callbacks
-        self.verbose = verbose
-        self.random_state = random_state
+    method: ClassVar[type[Method]]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the trained estimator to one file, atomically.
@@ -103,42 +91,39 @@ class GANEstimator(BaseEstimator):
         return super().set_params(**params)
 
     def _check_parameters(self) -> None:
-        rules.check_parameters(self, self._rules)
+        check_parameters(self)
         if isinstance(self.backbone, Backbone):
-            rules.check_parameters(self.backbone, self.backbone.rules)
+            check_parameters(self.backbone)
         if isinstance(self.backbone, ResNetBackbone) and not self.method.takes_resnet:
             raise ValueError(
                 f"{type(self).__name__} needs ConvBackbone. ResNetBackbone is for the MFC-GAN, "
                 "AC-GAN, FSC-GAN and DCGAN samplers."
             )
-        rules.resolve_device(self.device)
+        resolve_device(self.device)
 
-    def _plan(self, inputs: Inputs, wanted: Sequence[int]) -> Job:
-        """Encode the rows and build the networks, which checks both. Forget any earlier fit."""
-        given = self.backbone
-        backbone = clone(given) if isinstance(given, Backbone) else default_backbone(inputs.X)
-        with private_torch(self.n_threads):
-            codec, encoded, coarsening = encode(inputs, backbone, self.categorical_features)
-            problem = Problem(backbone, codec.layout, len(inputs.counts), tuple(wanted))
-            if self._suits_full_size(problem):
-                problem = dataclasses.replace(problem, backbone=ResNetBackbone())
-            method = self.method.of(problem)
+    def _backbone_for(self, rows: Rows) -> Backbone:
+        if isinstance(self.backbone, Backbone):
+            return clone(self.backbone)
+        return MLPBackbone() if len(rows.shape) == 2 else ConvBackbone()
+
+    def _encode(self, inputs: Inputs) -> TrainingSet:
+        return TrainingSet.encode(inputs, self._backbone_for(inputs.X), self.categorical_features)
+
+    def _build(self, real: TrainingSet, wanted: Sequence[int]) -> Job:
+        """Build the networks, settle each "auto", and forget any earlier fit."""
+        layout, n_classes = real.codec.layout, len(real.inputs.counts)
+        problem = Problem(self._backbone_for(real.rows), layout, n_classes, tuple(wanted))
+        if self._suits_full_size(problem):
+            problem = dataclasses.replace(problem, backbone=ResNetBackbone())
+        method = self.method.of(problem)
         self._warn_of_unused_options(method)
         self._model: Model | None = None
         self.history_: list[dict[str, Any]] = []
-        record_features(self, inputs.X)
+        record_features(self, real.rows)
         settings = self._settings(method.default_settings())
-        return Job(
-            method=method,
-            settings=settings,
-            inputs=inputs,
-            codec=codec,
-            encoded=encoded,
-            coarsening=coarsening,
-            device=self._device_for(self.device, codec.layout, settings.n_steps >= 100),
-            seed=rules.resolve_seed(self.random_state),
-            is_seeded=self.random_state is not None,
-        )
+        device = self._device_for(self.device, layout, settings.n_steps >= 100)
+        seed = resolve_seed(self.random_state)
+        return Job(method, settings, real, device, seed, self.random_state is not None)
 
     def _suits_full_size(self, problem: Problem) -> bool:
         """The small networks start near the data, so a short fit is better off with them."""
@@ -161,12 +146,13 @@ class GANEstimator(BaseEstimator):
             for name in sorted(method.unused_options() & parameters.keys()):
                 if (value := getattr(owner, name)) != parameters[name].default:
                     message = f"{name}={value!r} has no effect on {type(self).__name__} here."
-                    warnings.warn(message, stacklevel=4)
+                    warnings.warn(message, stacklevel=5)
 
     def _train(self, job: Job) -> Model:
         callbacks = [*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)]
-        with private_torch(self.n_threads):
-            self._model, self.history_ = job.run(callbacks, self.memory)
+        self._model, self.history_ = job.run(callbacks, self.memory)
+        if job.method.problem.wanted:
+            warn_of_failed_classes(self._model.on(job.device), job.data)
         return self._model
 
     def _device_at_hand(self) -> torch.device:
@@ -178,7 +164,7 @@ class GANEstimator(BaseEstimator):
     def _device_for(wish: Any, layout: Layout, is_long: bool = True) -> torch.device:
         """Starting a GPU takes longer than a table's fit, or a short one, does on the CPU."""
         is_worth_it = is_long and isinstance(layout, ImageLayout)
-        return rules.resolve_device("cpu" if wish == "auto" and not is_worth_it else wish)
+        return resolve_device("cpu" if wish == "auto" and not is_worth_it else wish)
 
     def _trained_model(self) -> Model:
         model = getattr(self, "_model", None)

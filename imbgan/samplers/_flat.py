@@ -1,6 +1,7 @@
 """Let samplers that need flat floats, such as SMOTE, take what the GAN samplers take."""
 
 import dataclasses
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +11,14 @@ from imblearn.over_sampling.base import BaseOverSampler
 from scipy import sparse
 from sklearn.base import clone
 
-from .. import _parameters as rules
+from .. import _constraints as allowed
+from .._constraints import REQUIRED, check_parameters, param
 from .._rollback import unchanged_on_failure
+from .._seeding import resolve_seed
 from ..data import (
-    Encoded,
     Inputs,
     Rows,
     Table,
-    TableCodec,
     column_names,
     find_declared,
     find_missing,
@@ -25,19 +26,18 @@ from ..data import (
     like,
     read_inputs,
     record_features,
+    record_sources,
     split_columns,
     take,
 )
+from ..encoding import Encoded, TableCodec, identify
 from ..synthesis import Guard, RandomDonors
 
 MAX_DENSE_VALUES = 2**26  # larger one-hot tables go to the sampler as sparse matrices
 CHUNK_VALUES = 2**22
-RULES = {
-    "sampler": rules.instance_of(BaseOverSampler, "an imbalanced-learn over-sampler"),
-    "sampling_strategy": rules.NONE | rules.SAMPLING_STRATEGY,
-}
 
 
+@dataclass(eq=False, repr=False)
 class FlatSampler(BaseOverSampler):
     """Run an imbalanced-learn over-sampler on images or a mixed table.
 
@@ -72,9 +72,11 @@ class FlatSampler(BaseOverSampler):
     (3238, 8, 8)
     """
 
-    def __init__(self, sampler: BaseOverSampler, *, sampling_strategy: Any = None) -> None:
-        self.sampler = sampler
-        self.sampling_strategy = sampling_strategy
+    sampler: BaseOverSampler = param(
+        REQUIRED, allowed.instance_of(BaseOverSampler, "an imbalanced-learn over-sampler")
+    )
+    _: KW_ONLY
+    sampling_strategy: Any = param(None, allowed.NONE | allowed.SAMPLING_STRATEGY)
 
     def fit(self, X: Any, y: Any) -> Self:
         self.fit_resample(X, y)
@@ -82,7 +84,7 @@ class FlatSampler(BaseOverSampler):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return the input rows, unchanged, and then the sampler's new ones."""
-        rules.check_parameters(self, RULES)
+        check_parameters(self)
         inputs = read_inputs(X, y)
         with unchanged_on_failure(self):
             self.sampler_ = clone(self.sampler)
@@ -91,10 +93,9 @@ class FlatSampler(BaseOverSampler):
             added, class_indices = self._fit_resample(inputs)
         record_features(self, inputs.X)
         self.sampling_strategy_ = self.sampler_.sampling_strategy_
-        n_real = len(inputs.class_indices)
-        unknown = np.r_[np.arange(n_real), np.full(len(class_indices), -1)]
-        self.sample_indices_ = getattr(self.sampler_, "sample_indices_", unknown)
-        self.synthetic_mask_ = np.arange(len(unknown)) >= n_real
+        known = getattr(self.sampler_, "sample_indices_", None)
+        sources = np.full(len(class_indices), -1) if known is None else known[len(inputs.X) :]
+        record_sources(self, inputs.labelled, sources)
         return inputs.extended(added, class_indices)
 
     def _fit_resample(self, inputs: Inputs) -> tuple[list[Rows], np.ndarray]:
@@ -130,14 +131,13 @@ class FlatSampler(BaseOverSampler):
             new: Any = dataclasses.replace(encoded, stored=torch.from_numpy(cells.astype("f4")))
         else:
             new, class_indices = self._run(_as_matrix(encoded, size), inputs)
-        rng = np.random.default_rng(rules.resolve_seed(self.sampler_.random_state))
+        rng = np.random.default_rng(resolve_seed(self.sampler_.random_state))
         donors = RandomDonors.fit(table, list(codec.learned), inputs.class_indices)
-        guard = Guard([donors], np.empty(0), np.empty(0))
         parts = []
         for start in range(0, len(class_indices), size):
-            drafts = codec.draft(_as_tensor(new[start : start + size]))
-            guard.screen(drafts, labels := class_indices[start : start + size], rng)
-            parts.append(codec.write(drafts, {}, codec.identify(labels, inputs, rng)))
+            quantized = codec.quantize(_as_tensor(new[start : start + size]))
+            Guard.of([donors]).run(quantized, labels := class_indices[start : start + size], rng)
+            parts.append(codec.write(quantized, {}, identify(codec, labels, inputs, rng)))
         return parts, class_indices
 
     def _declared_categories(self, table: Rows) -> list[int]:

@@ -5,9 +5,11 @@ import warnings
 import numpy as np
 import torch
 
-from ..data import ClassRows, Codec, LabelCodec, column_names
+from .._warnings import GeneratorWarning, SmallClassWarning
+from ..data import LabelCodec, column_names
+from ..encoding import ClassRows, Codec
 from ..nn import RandomSource
-from ..synthesis import NEVER, ClassCheck, Synthesizer
+from ..synthesis import NEVER
 from ._model import Model, checked
 
 TINY_CLASS = 5
@@ -15,14 +17,6 @@ TINY_CLASS = 5
 COLLAPSED_BELOW = 0.01
 FULL_SIZE_COLLAPSED_BELOW = 0.15  # a large generator's one image of a class still flickers
 ASTRAY_ABOVE = 1.0
-
-
-class SmallClassWarning(UserWarning):
-    """A class has too few rows for its variation to be learned."""
-
-
-class GeneratorWarning(UserWarning):
-    """The generator has collapsed, or does not resemble the data, for some class."""
 
 
 def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: int) -> None:
@@ -36,20 +30,20 @@ def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: in
 
 
 def warn_of_lost_classes(model: Model) -> None:
-    checks = [check for check in model.guard.checks if isinstance(check, ClassCheck)]
+    checks = model.class_checks
     if lost := [int(k) for check in checks for k in np.flatnonzero(check.least_votes == NEVER)]:
         warnings.warn(
             f"Asked for class {', '.join(map(model.labels.name_of, lost))}, the generator draws "
             "another class, so fit_resample adds copies in its place. Try more n_steps, or "
             "MFCGANSampler.",
             GeneratorWarning,
-            stacklevel=5,
+            stacklevel=4,
         )
 
 
 def warn_of_withheld_columns(codec: Codec) -> None:
     """Columns of mostly distinct values are plainly no categories, so they need no word."""
-    if withheld := [j for j, kind in getattr(codec, "identifiers", {}).items() if kind.repeats]:
+    if withheld := [j for j, kind in codec.identifiers.items() if kind.repeats]:
         names = [column_names(codec.template)[j] for j in withheld]
         warnings.warn(
             f"sample gives none of the real values of {names}, which are too many or too rare to "
@@ -60,21 +54,19 @@ def warn_of_withheld_columns(codec: Codec) -> None:
 
 
 @torch.no_grad()
-def warn_of_failed_classes(
-    source: Synthesizer, data: ClassRows, labels: LabelCodec, class_indices: list[int]
-) -> None:
+def warn_of_failed_classes(model: Model, data: ClassRows) -> None:
     """Compare the mean and spread of each class's generated rows with its real ones.
 
     The rows are those that a critic sees, since the output steps would hide a collapse.
     """
-    random = RandomSource(0, data.device)
+    source, labels, random = model.synthesizer, model.labels, RandomSource(0, data.device)
     n_rows = min(256, max(32, 2**22 // data.encoded.row_size))
     some = data.encoded[:: max(1, len(data.encoded) // n_rows)]
     overall = some.flatten(1).var(0, correction=0).sum()
     n_probes = min(64, max(8, 2**20 // data.encoded.row_size))
     least = FULL_SIZE_COLLAPSED_BELOW if source.is_full_size() else COLLAPSED_BELOW
     collapsed, astray = [], []
-    for class_index in class_indices:
+    for class_index in model.served:
         real = data.group(class_index, max_values=2**19, min_rows=32).flatten(1)
         asked = torch.full((n_probes,), class_index, device=data.device)
         fake = checked(source(asked, random)).flatten(1)
@@ -95,5 +87,5 @@ def warn_of_failed_classes(
                 f"The generator {fault.format(', '.join(names))}. "
                 "Try more n_steps or a lower learning_rate.",
                 GeneratorWarning,
-                stacklevel=7,
+                stacklevel=6,
             )

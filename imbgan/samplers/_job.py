@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +13,17 @@ import numpy as np
 import torch
 
 from .._torch_state import start_linear_algebra
-from ..data import ClassRows, Coarsening, Codec, Encoded, Inputs
+from ..data import bytes_per_row
+from ..encoding import ClassRows
 from ..io import VERSION
 from ..nn import RandomSource, initialize
-from ..synthesis import RandomDonors, Synthesizer
-from ..training import Callback, Method, Owner, Settings, Training
-from ._health import warn_of_failed_classes
+from ..synthesis import Guard, RandomDonors, Synthesizer
+from ..training import Callback, FitContext, Method, Settings, Training
+from ._making import sample_rows
 from ._model import Model
+from ._own_rules import OwnRules
+from ._plans import Maker
+from ._training_set import TrainingSet
 
 History = list[dict[str, Any]]
 
@@ -27,50 +32,38 @@ History = list[dict[str, Any]]
 class Job:
     method: Method
     settings: Settings
-    inputs: Inputs
-    codec: Codec
-    encoded: Encoded
-    coarsening: Coarsening | None  # of a table
+    real: TrainingSet
     device: torch.device
     seed: int
     is_seeded: bool
 
-    @property
-    def exact_codec(self) -> Any:
-        """The codec that writes real cells, for as long as the real rows are in hand."""
-        return self.coarsening.exact if self.coarsening else self.codec
-
     @functools.cached_property
-    def drafts(self) -> np.ndarray:
-        """The real rows, in the form in which generated ones are checked."""
-        if self.coarsening:
-            return self.coarsening.table.matrix
-        return self.exact_codec.view(self.inputs.X)
+    def data(self) -> ClassRows:
+        labels = self.real.inputs.class_indices
+        return ClassRows(self.real.encoded, labels, self.method.n_classes, self.device)
 
     def run(self, callbacks: Sequence[Callback], memory: Any) -> tuple[Model, History]:
-        data = ClassRows(
-            self.encoded, self.inputs.class_indices, self.method.n_classes, self.device
-        )
         key = functools.cache(functools.partial(joblib.hash, self._identity()))
-        train = functools.partial(self._train, data, Owner(key, self._preview), callbacks)
-        if memory is None:
-            synthesizer, history = train()
-        else:
+        train = functools.partial(self._train, FitContext(key, self._preview), callbacks)
+        if memory is not None:
             if not isinstance(memory, joblib.Memory):
                 memory = joblib.Memory(memory, verbose=0)
             whole_key = key(), self.settings.n_steps, _library_version()
-            synthesizer, history = memory.cache(_train_once, ignore=["train"])(whole_key, train)
-        model = Model.of(synthesizer, self.codec, self.inputs, self.seed)
-        if self.method.problem.wanted:
-            warn_of_failed_classes(synthesizer.to(self.device), data, model.labels, model.served)
-        synthesizer.cpu()
-        return model, history
+            train = functools.partial(memory.cache(_train_once, ignore=["train"]), whole_key, train)
+        synthesizer, history = train()
+        return self._model(synthesizer), history
+
+    def _model(self, synthesizer: Synthesizer) -> Model:
+        codec, inputs = self.real.kept_codec, self.real.inputs
+        chunk_rows = min(8192, max(codec.min_chunk_rows, 2**19 // math.prod(codec.layout.shape)))
+        forms = codec, inputs.container, inputs.labels, float(bytes_per_row(inputs.X))
+        return Model(synthesizer, Guard.of([]), *forms, chunk_rows, self.seed)
 
     def _train(
-        self, data: ClassRows, owner: Owner, callbacks: Sequence[Callback]
+        self, context: FitContext, callbacks: Sequence[Callback]
     ) -> tuple[Synthesizer, History]:
         start_linear_algebra(self.device)
-        random = RandomSource(self.seed + 1, self.device)
+        data, random = self.data, RandomSource(self.seed + 1, self.device)
         if not self.settings.n_steps:
             synthesizer = self.method.untrained()
             initialize(synthesizer, RandomSource(self.seed))
@@ -78,7 +71,7 @@ class Job:
             synthesizer.finalize(data, random)
             return synthesizer.cpu(), []
         initialize(self.method, RandomSource(self.seed))
-        training = Training(self.method.to(self.device), data, self.settings, random, owner)
+        training = Training(self.method.to(self.device), data, self.settings, random, context)
         return training.run(callbacks).cpu(), training.history
 
     def _identity(self) -> tuple[Any, ...]:
@@ -93,18 +86,19 @@ class Job:
             [(name, tuple(weight.shape)) for name, weight in method.named_parameters()],
             list(filter(synthesizer.serves, range(method.n_classes))),
             repr(dataclasses.replace(self.settings, n_steps=0)),
-            [None if part is None else part.numpy() for part in vars(self.encoded).values()],
-            (repr(method.layout), self.inputs.class_indices, method.n_classes),
+            [None if part is None else part.numpy() for part in vars(self.real.encoded).values()],
+            (repr(method.layout), self.real.inputs.class_indices, method.n_classes),
             (self.device.type, torch.get_num_threads()),
             self.seed if self.is_seeded else None,
         )
 
     def _preview(self, synthesizer: Synthesizer, n_rows: int) -> tuple[Any, Any]:
-        model = Model.of(synthesizer, self.codec, self.inputs, self.seed)
-        if self.coarsening:
-            given = self.coarsening.table, list(self.exact_codec.learned), self.inputs.class_indices
-            model.guard.checks = [RandomDonors.fit(*given)]
-        return model.sample(np.array(model.served, dtype=int).repeat(n_rows), 0, self.device)
+        model, labels = self._model(synthesizer), self.real.inputs.class_indices
+        if coarsening := self.real.coarsening:
+            learned = list(coarsening.exact.learned)
+            model.guard.checks = [RandomDonors.fit(coarsening.table, learned, labels)]
+        asked = np.array(model.served, dtype=int).repeat(n_rows)
+        return sample_rows(Maker.seeded(model, OwnRules.read(None), 0, self.device), asked)
 
 
 def _train_once(key: Any, train: Any) -> Any:

@@ -1,8 +1,7 @@
 """Fill the rare attributes of a multi-label y with any single-label over-sampler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Integral
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,33 +12,32 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _parameters as rules
+from .. import _constraints as allowed
+from .._constraints import REQUIRED, check_parameters, param
 from .._rollback import unchanged_on_failure
+from .._seeding import resolve_seed
 from ..data import (
     AttributeCodec,
     Container,
-    Features,
-    NewTable,
     Rows,
-    TableCodec,
     concatenate,
+    cycle,
     find_column,
+    forget_sources,
+    read_counts,
     read_rows,
     record_features,
+    record_sources,
     take,
     unwrap,
 )
+from ..encoding import Features, NewTable, TableCodec
 from ..io import read_saved, write_saved
 from ._attribute_groups import AttributeGroups
 from ._base import GANSampler
 from ._files import build_estimator, describe, describe_estimator, find_kind, fitted_attributes
 
 MAX_SOURCES = 256  # of each attribute
-RULES = {
-    "sampler": rules.having("fit_resample", "an over-sampler"),
-    "sampling_strategy": rules.AUTO | rules.instance_of(dict, "a dict"),
-    "random_state": rules.RANDOM_STATE,
-}
 
 
 _wraps_a_gan = available_if(lambda self: isinstance(self.sampler, GANSampler))
@@ -57,6 +55,7 @@ class Sources:
     rows: Rows  # only of the first sources: those to vary, or those in pools
 
 
+@dataclass(eq=False, repr=False)
 class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
     """Over-sample the rare attributes of a multi-label ``y``, such as faces with glasses.
 
@@ -95,12 +94,10 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
     500
     """
 
-    def __init__(
-        self, sampler: Any, *, sampling_strategy: Any = "auto", random_state: Any = None
-    ) -> None:
-        self.sampler = sampler
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
+    sampler: Any = param(REQUIRED, allowed.having("fit_resample", "an over-sampler"))
+    _: KW_ONLY
+    sampling_strategy: Any = param("auto", allowed.AUTO | allowed.instance_of(dict, "a dict"))
+    random_state: Any = param(None, allowed.RANDOM_STATE)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the sampler, so that :meth:`sample` can be called."""
@@ -126,8 +123,7 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
             )
             self._keep_sources(rows, container, found)
         origins = np.where(origins < 0, -1, learned[origins])
-        self.sample_indices_ = np.r_[np.arange(len(rows)), origins, copied]
-        self.synthetic_mask_ = np.arange(len(self.sample_indices_)) >= len(rows)
+        record_sources(self, np.arange(len(rows)), np.r_[origins, copied])
         labels, label_container = unwrap(y, "y")
         added_labels = take(labels, np.r_[learned[donors], copied])
         return (
@@ -194,19 +190,19 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
         return loaded
 
     def _read(self, X: Any, y: Any) -> tuple[Rows, Container, AttributeGroups]:
-        rules.check_parameters(self, RULES)
+        check_parameters(self)
         rows, container = read_rows(X)
         found = AttributeGroups.find(y, len(rows), self.sampling_strategy)
         self.sampler_ = clone(self.sampler)
         record_features(self, rows)
-        for name in ("synthetic_mask_", "sample_indices_", "_sources"):
-            self.__dict__.pop(name, None)
+        forget_sources(self)
+        self.__dict__.pop("_sources", None)
         return rows, container, found
 
     def _rng(self) -> np.random.Generator:
         seed, inner = self.random_state, getattr(self.sampler_, "sampler", self.sampler_)
         seed = getattr(inner, "random_state", None) if seed is None else seed
-        return np.random.default_rng(rules.resolve_seed(seed))
+        return np.random.default_rng(resolve_seed(seed))
 
     def _keep_sources(self, rows: Rows, container: Container, found: AttributeGroups) -> None:
         if (model := getattr(self.sampler_, "_model", None)) is None:
@@ -230,18 +226,16 @@ class MultilabelSampler(OneToOneFeatureMixin, BaseEstimator):
 
     def _choose_donors(self, counts: Any, rng: np.random.Generator) -> np.ndarray:
         sources, names = self._sources, self._sources.codec.names
-        if isinstance(counts, Integral):
-            counts = {names[column]: counts for column in sources.rare}
-        if not isinstance(counts, Mapping):
-            raise TypeError(f"counts must be a dict from attribute to rows. Got {counts!r}.")
-        sizes = rules.check_sizes(counts, "counts")
-        self.sampler_._check_output_size(sum(sizes), self.sampler_._trained_model().row_bytes)
+        counts = read_counts(counts, [names[column] for column in sources.rare], "attribute")
+        self.sampler_._check_output_size(
+            sum(counts.values()), self.sampler_._trained_model().row_bytes
+        )
         donors = [np.arange(0)]
-        for name, size in zip(counts, sizes, strict=True):
+        for name, size in counts.items():
             candidates = np.flatnonzero(sources.has[:, find_column(names, name, "counts", "y")])
             if size and not len(candidates):
                 raise ValueError(f"Too few real rows have the attribute {name!r} to learn it.")
-            donors.append(np.resize(rng.permutation(candidates), size))
+            donors.append(cycle(candidates, size, rng))
         return np.concatenate(donors)
 
     def _generate(

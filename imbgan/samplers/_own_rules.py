@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as parameters
+from .. import _constraints as allowed
+from .._constraints import Constraint
+from ..data import Container, Rows
 
 UNSAVED = "a function that was not saved"
-_ITEM = parameters.one_of("auto", UNSAVED) | parameters.CALLABLE
-RULES = parameters.Rule(
+_ITEM = allowed.one_of("auto", UNSAVED) | allowed.CALLABLE
+RULES = Constraint(
     "'auto', None, a function or a list of functions",
-    (parameters.one_of(None, False) | _ITEM | parameters.list_of(_ITEM, "")).accepts,
+    (allowed.one_of(None, False) | _ITEM | allowed.list_of(_ITEM, "")).accepts,
 )
 
 
@@ -34,8 +36,9 @@ class OwnRules:
     def names(self) -> list[str]:
         return [getattr(function, "__name__", repr(function)) for function in self.functions]
 
-    def allow(self, X: Any, n_rows: int) -> np.ndarray:
-        is_allowed = np.ones(n_rows, dtype=bool)
+    def allow(self, rows: Rows, container: Container) -> np.ndarray:
+        is_allowed = np.ones(n_rows := len(rows), dtype=bool)
+        X = container.wrap(rows) if self.functions else None
         for function, name in zip(self.functions, self.names(), strict=True):
             marks = np.asarray(function(X))
             if marks.shape != (n_rows,) or marks.dtype != bool:

@@ -1,36 +1,31 @@
 """What the samplers that vary real rows share."""
 
+import dataclasses
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional as F
 
-from .. import _parameters as rules
+from .. import _constraints as allowed
 from .._torch_state import private_torch
-from ..data import (
-    Container,
-    ImageCodec,
-    Rows,
-    bytes_per_row,
-    concatenate,
-    read_new_rows,
-    read_rows,
-    take,
-)
-from ..nn import RandomSource
-from ..synthesis import KeepRules, PoolRareValues, RefuseRealRows
+from ..data import bytes_per_row
+from ..encoding import EncodedRows
+from ..synthesis import MatchedDonors, RandomDonors, RefuseRealRows, SpreadCategories, passes
 from ._base import GANSampler
-from ._model import Model, checked
-from ._own_rules import OwnRules
+from ._making import make_as_given
+from ._model import Model
+from ._plans import Maker, Variants
 
 
 class VaryingSampler(GANSampler):
     def vary(self, X: Any, n_variants: int = 1, random_state: Any = None) -> Any:
         """Make variants of any rows, even of classes that the sampler has never seen.
 
-        They keep the sampler's rules. A row that has no such variant is returned as it is.
+        They keep the sampler's rules, and the class that its class check takes the row for. A row
+        that has no such variant is returned as it is.
 
         Parameters
         ----------
@@ -52,66 +47,59 @@ class VaryingSampler(GANSampler):
 
     def _vary(self, X: Any, n_variants: int, random_state: Any, may_copy: bool) -> Any:
         model = self._trained_model()
-        if not rules.COUNT.accepts(n_variants):
-            raise ValueError(f"n_variants must be {rules.COUNT.description}. Got {n_variants!r}.")
-        codec = model.codec
-        rows, container = read_rows(codec.stacked(X) if isinstance(codec, ImageCodec) else X)
-        if isinstance(codec, ImageCodec) and model.synthesizer.source.augmenter.takes_any_size:
-            codec = codec.sized_like(rows)
-        self._check_output_size(len(rows) * int(n_variants), bytes_per_row(rows))
-        new, variants = read_new_rows(codec, rows), []
-        scale = math.prod(model.codec.layout.shape) / math.prod(codec.layout.shape)
-        with private_torch(self.n_threads), torch.no_grad():
-            seed = model.next_seed(random_state)
-            random, rng = RandomSource(seed, self._device_at_hand()), np.random.default_rng(seed)
-            varier = Varier(model, new, container, OwnRules.read(self.rules), random, rng, may_copy)
-            for chunk in model.chunks(len(rows) * int(n_variants), scale):
-                variants.append(varier.vary(rows, chunk // n_variants))
-        return container.wrap(concatenate(variants))
+        if not allowed.COUNT.accepts(n_variants):
+            raise ValueError(f"n_variants must be {allowed.COUNT.description}. Got {n_variants!r}.")
+        real, container = model.codec.read(X, model.synthesizer.source.augmenter.takes_any_size)
+        self._check_output_size(len(real.rows) * int(n_variants), bytes_per_row(real.rows))
+        scale = math.prod(model.codec.layout.shape) / real.encoded.row_size
+        seed = model.next_seed(random_state)
+        if may_copy:  # then a variant may be a real row too
+            checks = [c for c in model.guard.checks if not isinstance(c, RefuseRealRows)]
+            model = model.with_guard(checks=checks, may_copy=True)
+        chunk_rows = math.ceil(model.chunk_rows * scale)
+        model = dataclasses.replace(model, container=container, chunk_rows=chunk_rows)
+        with private_torch(self.n_threads):
+            plan = UnlabelledVariants.of(model, real, int(n_variants))
+            return make_as_given(self._maker(model, seed), plan)
 
 
-@dataclass
-class Varier:
-    """Rows may be of any class, so they are held to the rules and not to the class check."""
+@dataclass(frozen=True)
+class UnlabelledVariants(Variants):
+    """Where the class check accepts a row as some class, it must accept its variants too."""
 
-    model: Model
-    new: Any
-    container: Container
-    own: OwnRules
-    random: RandomSource
-    rng: np.random.Generator
-    may_copy: bool  # whether a row with no allowed variant may stand for itself
+    likeliest: np.ndarray  # each real row's class
+    accepted: np.ndarray  # the same, or "no class" where the check refuses the row itself
 
-    def __post_init__(self) -> None:
-        guard = self.model.guard
-        kinds = (PoolRareValues, KeepRules) + (RefuseRealRows,) * (not self.may_copy)
-        self.guard = replace(guard, checks=[c for c in guard.checks if isinstance(c, kinds)])
-        self.synthesizer = self.model.synthesizer_on(self.random.device)
+    skipped = (MatchedDonors, RandomDonors, SpreadCategories)  # the rows have those cells
 
-    def vary(self, rows: Rows, places: np.ndarray) -> Rows:
-        parts, order, left = [], [], np.arange(len(places))
-        for _ in range(self.guard.n_tries * (1 if self.may_copy else 8)):
-            variants, is_kept = self._try(places[left])
-            parts.append(take(variants, np.flatnonzero(is_kept)))
-            order.append(left[is_kept])
-            if not len(left := left[~is_kept]):
-                break
-        copies = take(rows, places[left])
-        if len(left) and not (self.may_copy and self._allows(copies).all()):
-            raise ValueError(
-                f"Cannot vary row {places[left[0]]}: its variants break a rule or are real rows."
-            )
-        return take(concatenate([*parts, copies]), np.argsort(np.concatenate([*order, left])))
+    @classmethod
+    def of(cls, model: Model, real: EncodedRows, n_variants: int) -> "UnlabelledVariants":
+        n_rows, no_class = len(real.rows), len(model.labels.classes)
+        likeliest, accepted = np.zeros(n_rows, dtype=int), np.full(n_rows, no_class)
+        for chunk in model.chunks(n_rows) if model.class_checks else ():
+            rows = real.complete(chunk, real.codec.quantize(real.encoded[torch.from_numpy(chunk)]))
+            rows = _at_fitted_size(model, rows)
+            likeliest[chunk] = classes = model.class_checks[0].judge(rows).argmax(axis=1)
+            is_kept = passes(_check_classes(model, rows, classes), len(chunk))
+            accepted[chunk[is_kept]] = classes[is_kept]
+        parents = np.arange(n_rows).repeat(n_variants)
+        return cls(np.full(len(parents), no_class), real, parents, likeliest, accepted)
 
-    def _try(self, places: np.ndarray) -> tuple[Rows, np.ndarray]:
-        anchors = self.new.encoded[torch.from_numpy(places)].to(self.random.device)
-        likeliest = self.model.likeliest_classes(anchors)
-        varied = checked(self.synthesizer.vary(anchors, likeliest, self.random))
-        drafts = self.new.complete(places, self.new.codec.draft(varied))
-        no_class = np.full(len(places), len(self.model.labels.classes))
-        is_kept = self.guard.screen(drafts, no_class, self.rng) & self.new.fits(places, drafts)
-        variants = self.new.varied(places, drafts, self.model.worked_out(drafts, no_class))
-        return variants, is_kept & self._allows(variants)
+    def classes(self, places: np.ndarray) -> np.ndarray:
+        return self.likeliest[self.parents[places]]
 
-    def _allows(self, rows: Rows) -> np.ndarray:
-        return self.own.allow(self.own.functions and self.container.wrap(rows), len(rows))
+    def check(self, maker: Maker, places: np.ndarray, quantized: np.ndarray) -> list[Any]:
+        results = _check_classes(maker.model, quantized, self.accepted[self.parents[places]])
+        return [*super().check(maker, places, quantized), *results]
+
+
+def _check_classes(model: Model, quantized: np.ndarray, classes: np.ndarray) -> list[Any]:
+    rows = _at_fitted_size(model, quantized)
+    return [(check.fault, check(rows, classes)) for check in model.class_checks]
+
+
+def _at_fitted_size(model: Model, quantized: np.ndarray) -> np.ndarray:
+    size: Any = model.codec.layout.shape[1:]
+    if quantized.shape[2:] == size or not model.class_checks:
+        return quantized
+    return F.adaptive_avg_pool2d(torch.from_numpy(quantized), size).numpy()

@@ -5,7 +5,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from ..data import ClassRows, Encoded
+from ..encoding import ClassRows, Encoded
 from ..nn import RandomSource, fitted
 from ._synthesizer import Adjustable, Source
 

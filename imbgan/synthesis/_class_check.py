@@ -2,19 +2,19 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 
-from ..data import Coarsening
-from ..rules import Donors
+from ..encoding import Coarsening
 from ._guard import Check
 from ._image_steps import Mirror
 from ._judge import Judge
 from ._synthesizer import Adjustable, Synthesizer
-from ._verdicts import Verdicts
+from ._validation import Validation
 
-Probe = Callable[[np.ndarray], np.ndarray]  # from labels to drafts
+Probe = Callable[[np.ndarray], np.ndarray]  # from labels to rows
 NEVER = 2.0  # more than all the votes
 TONES = ("colour", "brightness")
 
@@ -29,16 +29,16 @@ class ClassCheck(Check):
     def coarsened(self, coarsening: Coarsening) -> Check:
         return dataclasses.replace(self, judge=self.judge.coarsened(coarsening))
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> np.ndarray:
-        is_kept = self.least_votes[labels] == 0
+    def __call__(self, quantized: np.ndarray, labels: np.ndarray, donors: Any = None) -> np.ndarray:
+        is_kept = np.append(self.least_votes, 0)[labels] == 0  # the last stands for no class
         if len(rows := np.flatnonzero(~is_kept)):
-            own = self.judge(drafts[rows])[np.arange(len(rows)), labels[rows]]
+            own = self.judge(quantized[rows])[np.arange(len(rows)), labels[rows]]
             is_kept[rows] = own >= self.least_votes[labels[rows]]
         return is_kept
 
 
 def check_classes(
-    panel: Sequence[Verdicts],
+    validations: Sequence[Validation],
     synthesizer: Synthesizer,
     probes: list[Probe],
     labels: np.ndarray,
@@ -52,14 +52,14 @@ def check_classes(
 
     def votes_on(asked: np.ndarray) -> list[list[np.ndarray]]:
         made = [probe(asked) for probe in probes]
-        return [[verdicts.judge(drafts) for drafts in made] for verdicts in panel]
+        return [[validation.judge(quantized) for quantized in made] for validation in validations]
 
     def excess(asked: np.ndarray, votes: list[list[np.ndarray]]) -> np.ndarray:
         """Return a share for each judge and class."""
         return np.array(
             [
                 np.where(v.is_known, np.max([v.excess(own, asked) for own in each], axis=0), 0)
-                for v, each in zip(panel, votes, strict=True)
+                for v, each in zip(validations, votes, strict=True)
             ]
         )
 
@@ -67,23 +67,25 @@ def check_classes(
         return excess(asked := labels[classes[labels]], votes_on(asked))
 
     # Three rows more than the margin allows for, so that a few probes cannot fail by chance.
-    allowed = np.maximum([verdicts.margin for verdicts in panel], 3 / np.bincount(labels).max())
+    allowed = np.maximum(
+        [validation.margin for validation in validations], 3 / np.bincount(labels).max()
+    )
     votes = votes_on(labels)
     is_failing = excess(labels, votes) > allowed
-    is_untested = ~np.any([verdicts.is_known for verdicts in panel], axis=0)
-    is_lost = panel[0].has_lost_label(votes[0][0], labels)
-    is_failing |= is_lost & [verdicts.is_known for verdicts in panel]
+    is_untested = ~np.any([validation.is_known for validation in validations], axis=0)
+    is_lost = validations[0].has_lost_label(votes[0][0], labels)
+    is_failing |= is_lost & [validation.is_known for validation in validations]
     parts = [part for part in synthesizer.modules() if isinstance(part, Adjustable) and part.knobs]
     if is_failing.any():
         _weaken(parts, is_failing.any(axis=0), excess_of, allowed / 3)
-    _hold_back(parts, panel[0].sizes, is_one_colour)
+    _hold_back(parts, validations[0].sizes, is_one_colour)
 
     checks = []
-    for verdicts, fails in zip(panel, is_failing, strict=True):
-        least_votes = np.where(fails, verdicts.low.clip(0.3, 0.85), 0.5 * verdicts.is_sure)
-        if verdicts is panel[0]:
+    for validation, fails in zip(validations, is_failing, strict=True):
+        least_votes = np.where(fails, validation.low.clip(0.3, 0.85), 0.5 * validation.is_sure)
+        if validation is validations[0]:
             least_votes[is_lost & is_untested] = NEVER
-        checks += [ClassCheck(verdicts.judge, least_votes)] * bool(least_votes.any())
+        checks += [ClassCheck(validation.judge, least_votes)] * bool(least_votes.any())
     return checks
 
 
@@ -113,7 +115,7 @@ def _hold_back(
     parts: list[Adjustable], sizes: np.ndarray, is_one_colour: np.ndarray | bool
 ) -> None:
     """A few images alike in colour may owe their class to it, and two rows can show nothing."""
-    is_blind, keeps_tones = sizes < Verdicts.min_rows, is_one_colour & (sizes > 1)
+    is_blind, keeps_tones = sizes < Validation.min_rows, is_one_colour & (sizes > 1)
     for part in parts if (is_blind | keeps_tones).any() else ():
         if isinstance(part, Mirror):  # all the classes together have shown it to be harmless
             continue

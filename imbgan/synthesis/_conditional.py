@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..data import ImageLayout, Layout, TableLayout, for_layout
+from ..encoding import ImageLayout, Layout, TableLayout, for_layout
 from ..nn import Backbone
 from ._corrected import CorrectedGaussians, FromNoise
 from ._synthesizer import Source
@@ -15,6 +15,6 @@ STARTS: Mapping[type, Any] = {ImageLayout: CorrectedGaussians, TableLayout: Refi
 def conditional_source(
     backbone: Backbone, layout: Layout, n_classes: int, starts: Mapping[type, Any] = STARTS
 ) -> Source:
-    if not backbone.gaussian_start:
+    if not backbone.recipe(layout).from_data:
         return FromNoise(backbone.generator(layout, n_classes))
     return for_layout(starts, layout).of(backbone, layout, n_classes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from ..data import ClassRows, TableLayout
+from ..encoding import ClassRows, TableLayout
 from ..nn import OneHot, Part, RandomSource, fitted
 from ._gaussians import Gaussians
 from ._synthesizer import Source

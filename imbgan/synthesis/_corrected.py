@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..data import ClassRows, Layout
+from ..encoding import ClassRows, Layout
 from ..nn import (
     NEAR_ZERO,
     Backbone,

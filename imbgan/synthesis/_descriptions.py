@@ -5,17 +5,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..nn import Part
+from .._savable import Savable
 
 
-class CellFeatures(Part):
+class CellFeatures(Savable):
     columns: tuple[int, ...]
 
-    def forward(self, drafts: np.ndarray) -> np.ndarray:
-        return drafts[:, self.columns].astype(np.float32)
+    def __call__(self, quantized: np.ndarray) -> np.ndarray:
+        return quantized[:, self.columns].astype(np.float32)
 
 
-class PixelFeatures(Part):
+class PixelFeatures(Savable):
     """Position, brightness, colour, slope and handedness."""
 
     low: np.ndarray  # for each channel
@@ -24,7 +24,9 @@ class PixelFeatures(Part):
     side: int = 32
 
     @classmethod
-    def fit(cls, images: np.ndarray, low: np.ndarray, high: np.ndarray, size: int = 7) -> Part:
+    def fit(
+        cls, images: np.ndarray, low: np.ndarray, high: np.ndarray, size: int = 7
+    ) -> "PixelFeatures":
         blank = cls(low, high, np.empty(0))
         grey = blank._coarse_grey(blank._small(images[:: max(1, len(images) // 256)]))
         patches = F.unfold(grey, size, padding=size // 2).transpose(1, 2)
@@ -51,7 +53,7 @@ class PixelFeatures(Part):
         grey = _pool(images.mean(1, keepdim=True), self.side // 2)
         return grey - grey.mean((2, 3), keepdim=True)
 
-    def forward(self, images: np.ndarray) -> np.ndarray:
+    def __call__(self, images: np.ndarray) -> np.ndarray:
         small = self._small(images)
         grey, coarse = small.mean(1, keepdim=True), self._coarse_grey(small)
         filters = torch.from_numpy(self.patches)
@@ -79,10 +81,12 @@ class SignalFeatures(PixelFeatures):
     """Each channel's level, size, timing and spectrum."""
 
     @classmethod
-    def fit(cls, images: np.ndarray, low: np.ndarray, high: np.ndarray, size: int = 0) -> Part:
+    def fit(
+        cls, images: np.ndarray, low: np.ndarray, high: np.ndarray, size: int = 0
+    ) -> "PixelFeatures":
         return cls(low, high, np.empty(0))
 
-    def forward(self, images: np.ndarray) -> np.ndarray:
+    def __call__(self, images: np.ndarray) -> np.ndarray:
         signals = self._scaled(images)
         centred = signals - signals.mean(3, keepdim=True)
         spectrum, n_bins = torch.fft.rfft(centred).abs(), max(4, 64 // signals.shape[1])

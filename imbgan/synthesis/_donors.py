@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ..data import Coarsening, Table, thin_classes
+from ..data import Table
+from ..encoding import Coarsening, thin_classes
 from ..rules import Donors
 from ._forest import Grouping, Leaves
 from ._guard import Check
@@ -24,14 +25,14 @@ def donated_columns(table: Table, learned: list[int]) -> tuple[list[int], list[i
     return [j for j in others if n_values[j] > 1], gaps
 
 
-def donate(drafts: np.ndarray, donated: np.ndarray, whole: list[int], gaps: list[int]) -> None:
+def donate(quantized: np.ndarray, donated: np.ndarray, whole: list[int], gaps: list[int]) -> None:
     """``donated`` has the ``whole`` columns, and then -1 wherever one of ``gaps`` is missing."""
-    drafts[:, whole] = donated[:, : len(whole)]
-    drafts[:, gaps] = np.where(donated[:, len(whole) :] < 0, -1, drafts[:, gaps])
+    quantized[:, whole] = donated[:, : len(whole)]
+    quantized[:, gaps] = np.where(donated[:, len(whole) :] < 0, -1, quantized[:, gaps])
 
 
 class RandomDonors(Check):
-    """Any real row of the class gives a draft its gaps and its many-valued cells."""
+    """Any real row of the class gives a new row its gaps and its many-valued cells."""
 
     whole: tuple[int, ...]
     gaps: tuple[int, ...]
@@ -43,14 +44,14 @@ class RandomDonors(Check):
         (whole, gaps), order = donated_columns(table, learned), np.argsort(labels, kind="stable")
         return cls(tuple(whole), tuple(gaps), table.matrix[:, whole + gaps][order], labels[order])
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
+    def __call__(self, quantized: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
         chosen = donors.rng.integers(*np.searchsorted(self.labels, [labels, labels + 1]))
-        donate(drafts, self.cells[chosen], list(self.whole), list(self.gaps))
+        donate(quantized, self.cells[chosen], list(self.whole), list(self.gaps))
         return True
 
 
 class MatchedDonors(Check):
-    """A real row of the class gives them, and it is like the draft in whatever goes with them."""
+    """A real row of the class gives them, and it is like the new one in whatever goes with them."""
 
     whole: tuple[int, ...]
     gaps: tuple[int, ...]
@@ -81,9 +82,12 @@ class MatchedDonors(Check):
             )
         ]
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
+    def __call__(self, quantized: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
         donate(
-            drafts, self.leaves.draw(drafts, labels, donors.rng), list(self.whole), list(self.gaps)
+            quantized,
+            self.leaves.draw(quantized, labels, donors.rng),
+            list(self.whole),
+            list(self.gaps),
         )
         return True
 
@@ -123,10 +127,13 @@ class SpreadCategories(Check):
         by_class = np.stack([shares[j] for j in columns], axis=1)
         return [cls(tuple(columns), by_class, Leaves.fit([task], LEAF_SIZE, MIN_GAIN / 10))]
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
-        donated, own = self.leaves.draw(drafts, labels * 0, donors.rng), drafts[:, self.columns]
-        is_spread = donors.rng.random((len(drafts), 1)) < self.shares[labels]
-        drafts[:, self.columns] = np.where(is_spread & (own >= 0) & (donated >= 0), donated, own)
+    def __call__(self, quantized: np.ndarray, labels: np.ndarray, donors: Donors) -> bool:
+        donated, own = (
+            self.leaves.draw(quantized, labels * 0, donors.rng),
+            quantized[:, self.columns],
+        )
+        is_spread = donors.rng.random((len(quantized), 1)) < self.shares[labels]
+        quantized[:, self.columns] = np.where(is_spread & (own >= 0) & (donated >= 0), donated, own)
         return True
 
     def coarsened(self, coarsening: Coarsening) -> Check:
@@ -177,7 +184,7 @@ def _related_columns(table: Table, categories: list[int], learned: list[int]) ->
 
 
 def _filled(cells: np.ndarray) -> np.ndarray:
-    """Drafts have no gaps yet, so the trees must not go by them."""
+    """Rows have no gaps yet, so the trees must not go by them."""
     filled, rng = cells.copy(), np.random.default_rng(0)
     for column in filled.T:
         if 0 < (is_gap := column < 0).sum() < len(column):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from ..data import Coarsening
-from ..nn import Part
+from .._savable import Savable
+from ..encoding import Coarsening
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Tree:
 STUMP = Tree(np.zeros(1, dtype=int), np.zeros(1), np.full((1, 2), -1))
 
 
-class Forest(Part):
+class Forest(Savable):
     features: np.ndarray
     thresholds: np.ndarray
     branches: np.ndarray
@@ -76,7 +76,7 @@ class Grouping:
     members: np.ndarray  # what a draw returns for each row
 
 
-class Leaves(Part):
+class Leaves(Savable):
     """Regression trees, with the real rows that reach each leaf."""
 
     forest: Forest

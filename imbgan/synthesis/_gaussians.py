@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import RandomSource, clip, fitted
 from ._synthesizer import Source
 

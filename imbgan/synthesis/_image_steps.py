@@ -3,15 +3,18 @@
 import torch
 from torch import Tensor, nn
 
+from ..encoding import Layout
 from ..nn import (
     KNOB_OF_MOVE,
     MOVE_KNOBS,
     SMALL_MOVE,
     RandomSource,
+    Recipe,
     affine_grid,
     clip,
     draw_move,
     resample,
+    small_move,
 )
 from ._synthesizer import Adjustable, Step
 
@@ -36,6 +39,10 @@ class Move(Step, Adjustable):
         return resample(rows, affine_grid(move, *rows.shape[2:]), sharp=True)
 
 
+def output_moves(recipe: Recipe, layout: Layout) -> list[Step]:
+    return [Move(recipe.output_moves, limits=small_move(layout))] if recipe.output_moves else []
+
+
 class Mirror(Step, Adjustable):
     """Left-right, up-down and, for squares, across the diagonal. None is allowed at first."""
 
@@ -48,11 +55,15 @@ class Mirror(Step, Adjustable):
 
     def flip(self, rows: Tensor, chosen: Tensor) -> Tensor:
         """Apply to each row the reflections that its row of ``chosen`` marks."""
-        for i in range(self.n_flips if rows.shape[2] == rows.shape[3] else 2):
+        for i in range(min(self.n_flips, 2 + (rows.shape[2] == rows.shape[3]))):
             flipped = rows.flip(3 - i) if i < 2 else rows.transpose(2, 3)
             rows = flipped.where(chosen[:, i, None, None, None], rows)
         return rows
 
+    def randomly(self, rows: Tensor, random: RandomSource, kept: Tensor | bool = True) -> Tensor:
+        """Give half of the rows each allowed reflection."""
+        is_chosen = random.uniform(len(rows), self.n_flips) < 0.5
+        return self.flip(rows, is_chosen & self.allowed & kept)
+
     def forward(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
-        allowed = self.allowed & (self.kept_for(labels)[:, : self.n_flips] == 1)
-        return self.flip(rows, (random.uniform(len(rows), self.n_flips) < 0.5) & allowed)
+        return self.randomly(rows, random, self.kept_for(labels)[:, : self.n_flips] == 1)

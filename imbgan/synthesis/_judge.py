@@ -2,18 +2,19 @@
 
 import dataclasses
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
-from ..data import Coarsening
-from ..nn import Part
+from .._savable import Savable
+from ..encoding import Coarsening
 from ._forest import Forest, Tree
 
 
-class Judge(Part):
-    describe: Part
+class Judge(Savable):
+    describe: Any
     forest: Forest
     votes: np.ndarray  # the class that each node votes for
     n_classes: int
@@ -21,7 +22,7 @@ class Judge(Part):
     @classmethod
     def fit(
         cls,
-        describe: Part,
+        describe: Any,
         X: np.ndarray,
         labels: np.ndarray,
         features: np.ndarray,
@@ -52,10 +53,10 @@ class Judge(Part):
         forest = self.forest.coarsened(coarsening, np.array(self.describe.columns))
         return dataclasses.replace(self, forest=forest)
 
-    def forward(self, drafts: np.ndarray) -> np.ndarray:
+    def __call__(self, quantized: np.ndarray) -> np.ndarray:
         """Return each row's share of the votes for each class."""
         return self._shares(
-            self.describe(drafts), np.ones((len(drafts), len(self.forest.roots)), bool)
+            self.describe(quantized), np.ones((len(quantized), len(self.forest.roots)), bool)
         )
 
     def _shares(self, X: np.ndarray, has_vote: np.ndarray) -> np.ndarray:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..data import COMMON_ROWS, Coarsening, Scale
-from ..nn import Part
+from .._savable import Savable
+from ..data import COMMON_ROWS, Scale
+from ..encoding import Coarsening
 from ..rules import Donors
 from ._guard import Check
 
@@ -21,19 +22,19 @@ class PoolRareValues(Check):
 
     aliases: dict[int, np.ndarray]
 
-    def forward(self, drafts: np.ndarray, labels: Any = None, donors: Any = None) -> bool:
+    def __call__(self, quantized: np.ndarray, labels: Any = None, donors: Any = None) -> bool:
         for j, alias in self.aliases.items():
-            drafts[:, j] = alias[drafts[:, j].astype(int)]
+            quantized[:, j] = alias[quantized[:, j].astype(int)]
         return True
 
 
-class RowHash(Part):
+class RowHash(Savable):
     columns: tuple[int, ...]
     scales: dict[int, Scale]
     pool: PoolRareValues
 
-    def forward(self, drafts: np.ndarray) -> np.ndarray:
-        self.pool(cells := drafts.astype(float, order="F"))
+    def __call__(self, quantized: np.ndarray) -> np.ndarray:
+        self.pool(cells := quantized.astype(float, order="F"))
         hashes = np.zeros(len(cells), dtype=np.uint64)
         for j in self.columns:
             own = self.scales[j].amounts(cells[:, j]) if j in self.scales else cells[:, j] // 1
@@ -41,19 +42,19 @@ class RowHash(Part):
         return hashes
 
 
-class ImageHash(Part):
+class ImageHash(Savable):
     dtype: str
 
-    def forward(self, drafts: np.ndarray) -> np.ndarray:
+    def __call__(self, quantized: np.ndarray) -> np.ndarray:
         # Adding zero makes -0.0 the same bytes as 0.0.
-        images = (np.ascontiguousarray(image + False, self.dtype) for image in drafts)
+        images = (np.ascontiguousarray(image + False, self.dtype) for image in quantized)
         return _mixed(np.fromiter((zlib.crc32(image.data) for image in images), np.uint64))
 
 
 class RefuseRealRows(Check):
     """Knows the real rows by marks that are too short to name them. Common rows may pass."""
 
-    hash: Part
+    hash: Any
     marks: np.ndarray
     common: np.ndarray  # whole hashes, since a false match must not bar these
     fault = "repeat a real row"
@@ -75,17 +76,19 @@ class RefuseRealRows(Check):
         return cls._of(hash, positions[is_in_reach], TABLE_ODDS)
 
     @classmethod
-    def _of(cls, hash: Part, drafts: np.ndarray, odds: int) -> Check:
-        distinct, counts = np.unique(hash(drafts), return_counts=True)
+    def _of(cls, hash: Any, quantized: np.ndarray, odds: int) -> Check:
+        distinct, counts = np.unique(hash(quantized), return_counts=True)
         rare = distinct[counts < COMMON_ROWS]
         is_marked = np.zeros(8 * (odds * len(rare) // 8 + 1), dtype=bool)
         is_marked[rare % len(is_marked)] = True
         return cls(hash, np.packbits(is_marked), distinct[counts >= COMMON_ROWS])
 
-    def forward(self, drafts: np.ndarray, labels: np.ndarray, donors: Donors) -> np.ndarray | bool:
+    def __call__(
+        self, quantized: np.ndarray, labels: np.ndarray, donors: Donors
+    ) -> np.ndarray | bool:
         if not self.marks.any():
             return True
-        hashes, is_marked = self.hash(drafts), np.unpackbits(self.marks).view(bool)
+        hashes, is_marked = self.hash(quantized), np.unpackbits(self.marks).view(bool)
         return ~is_marked[hashes % len(is_marked)] | np.isin(hashes, self.common)
 
 

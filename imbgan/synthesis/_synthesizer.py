@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import Part, RandomSource, ResNetGenerator
 
 Draw = Callable[[Tensor, RandomSource], Tensor]
@@ -98,6 +98,10 @@ class Synthesizer(Source):
     def vary(self, rows: Tensor, labels: Tensor, random: RandomSource) -> Tensor:
         """Make a variant of each row. Only a source with an augmenter can."""
         return self.finish(self.source.augmenter.sample(rows, labels, random), labels, random)
+
+    @property
+    def varies_rows(self) -> bool:
+        return hasattr(self.source, "augmenter")
 
     def has_two_kinds(self) -> bool:
         """Tell whether ``oversample`` gives other rows than ``sample`` does."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..data import Encoded
+from ..encoding import Encoded
 from ..nn import NEAR_ZERO, Backbone, OneHot, Part, RandomSource, fitted
 from ._anchors import Augmenter
 

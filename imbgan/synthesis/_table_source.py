@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import NEAR_ZERO, Backbone, RandomSource, fitted, label_vector
 from ._copula import Copula
 from ._corrected import CorrectedCopula

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import OneHot, RandomSource, fitted
 from ._copula import Marginals
 from ._synthesizer import Draw, Step

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 from torch import Tensor
 
-from ..data import ClassRows, TableLayout
+from ..encoding import ClassRows, TableLayout
 from ..nn import RandomSource
 from ._forest import Grouping, Leaves
 from ._synthesizer import Source

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import RandomSource
 
 

@@ -1,11 +1,11 @@
 """Hooks into training."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import BaseEstimator
-from tqdm.auto import tqdm
 
-from .._parameters import COUNT, check_parameters
+from .._constraints import COUNT, check_parameters, param
 from .._progress import progress_bar
 
 if TYPE_CHECKING:
@@ -28,29 +28,28 @@ class Callback(BaseEstimator):
         """Run when training ends, also after an error or Ctrl-C."""
 
 
+@dataclass(eq=False, repr=False)
 class ProgressBar(Callback):
     """Shows the steps, the time left and the latest losses."""
 
-    def __init__(self, title: str, verbose: bool | str) -> None:
-        self.title = title
-        self.verbose = verbose
-        self._bar: tqdm | None = None
+    title: str
+    verbose: bool | str
+    _bar: Any = None
 
     def on_train_begin(self, training: "Training") -> None:
         self._bar = progress_bar(self.title, training.n_steps, "step", self.verbose, training.step)
 
     def on_report(self, training: "Training") -> None:
-        if self._bar is not None:
-            latest = training.history[-1]
-            losses = {name: loss for name, loss in latest.items() if isinstance(loss, float)}
-            self._bar.set_postfix(losses, refresh=False)
-            self._bar.update(training.step - self._bar.n)
+        losses = {k: loss for k, loss in training.history[-1].items() if isinstance(loss, float)}
+        self._bar.set_postfix(losses, refresh=False)
+        self._bar.update(training.step - self._bar.n)
 
     def on_train_end(self, training: "Training") -> None:
         if self._bar is not None:
             self._bar.close()
 
 
+@dataclass(eq=False, repr=False)
 class SampleRecorder(Callback):
     """Record what the generator makes as training goes, from the same noise each time.
 
@@ -67,12 +66,11 @@ class SampleRecorder(Callback):
         From step to ``(X_new, y_new)``, in the types given to ``fit``.
     """
 
-    def __init__(self, every: int = 100, n_rows: int = 8) -> None:
-        self.every = every
-        self.n_rows = n_rows
+    every: int = param(100, COUNT)
+    n_rows: int = param(8, COUNT)
 
     def on_train_begin(self, training: "Training") -> None:
-        check_parameters(self, {"every": COUNT, "n_rows": COUNT})
+        check_parameters(self)
         self.samples_ = {training.step: training.owner.preview(training.generator, self.n_rows)}
 
     def on_report(self, training: "Training") -> None:

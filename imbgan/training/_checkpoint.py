@@ -1,15 +1,17 @@
 """Let a fit that was killed go on from where it was."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from .._parameters import BOOLEAN, COUNT, check_parameters, instance_of
+from .._constraints import BOOLEAN, COUNT, REQUIRED, check_parameters, instance_of, param
 from ..io import read_archive, write_archive
 from ._callbacks import Callback
 from ._loop import Training
 
 
+@dataclass(eq=False, repr=False)
 class Checkpoint(Callback):
     """Save the training state as it goes, and resume from it when the same fit starts again.
 
@@ -28,15 +30,13 @@ class Checkpoint(Callback):
         deleted when training completes.
     """
 
-    def __init__(self, folder: str | PathLike[str], every: int = 100, keep: bool = False) -> None:
-        self.folder = folder
-        self.every = every
-        self.keep = keep
-        self._is_own = False
+    folder: str | PathLike[str] = param(REQUIRED, instance_of(str | PathLike, "a path"))
+    every: int = param(100, COUNT)
+    keep: bool = param(False, BOOLEAN)
+    _is_own = False
 
     def on_train_begin(self, training: Training) -> None:
-        folder = instance_of(str | PathLike, "a path")
-        check_parameters(self, {"folder": folder, "every": COUNT, "keep": BOOLEAN})
+        check_parameters(self)
         path = self._path(training)
         path.parent.mkdir(parents=True, exist_ok=True)
         self._is_own = True

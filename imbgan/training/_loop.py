@@ -9,18 +9,19 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..data import ClassRows
+from ..encoding import ClassRows
 from ..nn import RandomSource, load_tensors
 from ..synthesis import Synthesizer
 from ._batches import Batches
 from ._callbacks import Callback
-from ._method import Method, Stage
+from ._method import Method
 from ._settings import Settings
+from ._stage import Stage
 from ._stepper import Stepper, trainable
 
 
 @dataclass(frozen=True)
-class Owner:
+class FitContext:
     """What callbacks need to know of the user's data."""
 
     get_key: Callable[[], str]  # hashing the data waits until a callback needs it
@@ -40,7 +41,7 @@ class Training:
         Steps done so far, and in all.
     history : list of dict
         One entry for each report: the step, the stage and each network's mean loss.
-    owner : Owner
+    owner : FitContext
         ``owner.preview(training.generator, n)`` gives ``n`` rows of each class, in the user's
         types, and ``owner.key`` is a hash of the data and of all that affects training but its
         length.
@@ -52,7 +53,7 @@ class Training:
         data: ClassRows,
         settings: Settings,
         random: RandomSource,
-        owner: Owner,
+        owner: FitContext,
     ) -> None:
         self.method, self.data, self.settings, self.owner = method, data, settings, owner
         method.prepare(data, random)
@@ -106,12 +107,11 @@ class Training:
 
     def state_dict(self) -> dict[str, Any]:
         """Return all that is needed to go on exactly from this step."""
-        frozen = {name for name, w in self.method.named_parameters() if not w.requires_grad}
         return {
             "step": self.step,
             "done": self.done,
             "history": self.history,
-            "networks": {k: v for k, v in self.method.state_dict().items() if k not in frozen},
+            "networks": self.method.state_dict(),
             "stepper": self.stepper.state_dict(),
         }
 

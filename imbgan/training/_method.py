@@ -1,43 +1,18 @@
-"""What a method tells the training loop."""
+"""A way to make rows: a source, the steps after it, and any training that they need."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from torch import Tensor, nn
+from torch import nn
 
-from ..data import ClassRows, Layout, for_layout
-from ..nn import Backbone, RandomSource
-from ..synthesis import Synthesizer
-from ._batches import Batch, Batches
+from ..encoding import ClassRows, ImageLayout, Layout, TableLayout, for_layout
+from ..nn import FULL_SIZE_STEPS, Backbone, ConvBackbone, RandomSource
+from ..synthesis import Mirror, Source, Step, Synthesizer, output_moves
 from ._settings import Settings
-
-
-@dataclass(frozen=True)
-class Update:
-    """One network takes an optimiser step on one loss; each repeat gets new inputs."""
-
-    name: str
-    network: nn.Module
-    loss: Callable[[Any], Tensor]
-    repeats: int = 1
-    rate: float = 1.0  # times the learning rate
-
-
-@dataclass(frozen=True)
-class Stage:
-    """A run of steps. Each turns a batch into inputs, which all its updates then share.
-
-    Sharing saves a generator pass. The inputs may hold the generator's graph, so the generator's
-    update comes last. A step must not read a tensor's value, or any Python value that changes.
-    """
-
-    name: str
-    n_steps: int
-    inputs: Callable[[Batch, Batches, RandomSource], Any]
-    updates: Sequence[Update]
-    conclude: Callable[[ClassRows], None] | None = None  # runs after the last step
+from ._stage import Stage
+from ._symmetry import SYMMETRY_STEPS, SymmetryTest
 
 
 @dataclass(frozen=True)
@@ -48,23 +23,47 @@ class Problem:
     wanted: tuple[int, ...]  # the classes that need rows
 
 
-class Method(nn.Module, ABC):
-    """One paper: its networks, its losses and its defaults.
+FULL_SIZE = Settings(
+    n_steps=FULL_SIZE_STEPS,
+    batch_size=64,
+    class_balance=0.8,
+    learning_rate=4e-4,
+    betas=(0.0, 0.99),
+    averaging=0.05,
+    precision="bfloat16 on CUDA",
+)
 
-    Only ``synthesizer`` outlives training, with its weights averaged over the last steps. Weights
-    that need no gradient are frozen: they are never updated, averaged or put in a checkpoint.
+
+class Method(nn.Module, ABC):
+    """By itself it learns only which reflections are harmless. A subclass may add stages.
+
+    Only ``synthesizer`` outlives training, with its weights averaged over the last steps.
     """
 
-    synthesizer: Synthesizer
-    defaults: ClassVar[Mapping[type, Settings]]
-    plain_defaults: ClassVar[Mapping[type, Settings]] = {}  # where there is no Gaussian start
-    real_fractions: ClassVar[Mapping[type, float]]
+    defaults: ClassVar[Mapping[type, Settings]] = {
+        # Natural batches let the common classes teach, and keep rare images from being memorised.
+        ImageLayout: Settings(n_steps=600, batch_size=32, class_balance=0.0),
+        TableLayout: Settings(n_steps=100, batch_size=128, class_balance=1.0),
+    }
+    plain_defaults: ClassVar[Mapping[type, Settings]] = {  # for a generator that starts from noise
+        ImageLayout: Settings(n_steps=2500, batch_size=32, class_balance=1.0),
+        TableLayout: Settings(n_steps=1500, batch_size=128, class_balance=1.0),
+    }
+    real_fractions: ClassVar[Mapping[type, float]] = {ImageLayout: 0.3, TableLayout: 0.5}
+    symmetry_steps = SYMMETRY_STEPS  # 0 for no reflections
     takes_resnet: ClassVar[bool] = False  # that backbone has only a generator and a plain critic
 
     def __init__(self, problem: Problem) -> None:
         super().__init__()
         self.problem, self.backbone = problem, problem.backbone
         self.layout, self.n_classes = problem.layout, problem.n_classes
+        self.recipe = recipe = self.backbone.recipe(self.layout)
+        mirrors = [Mirror(recipe.n_flips)] if recipe.n_flips and self.symmetry_steps else []
+        self.synthesizer = Synthesizer(self.build_source(), [*self.output_steps(), *mirrors])
+        self.build_critics()
+        # The test always has a small network, and takes the same size of step.
+        small, rate = (ConvBackbone(), 5.0) if recipe.is_full_size else (self.backbone, 2.0)
+        self.symmetry = SymmetryTest(mirrors[0], small, self.seen_layout, rate) if mirrors else None
 
     @classmethod
     def of(cls, problem: Problem) -> "Method":
@@ -79,13 +78,29 @@ class Method(nn.Module, ABC):
         """
         return False
 
+    @abstractmethod
+    def build_source(self) -> Source: ...
+
+    def output_steps(self) -> list[Step]:
+        return output_moves(self.recipe, self.layout)
+
+    def build_critics(self) -> None:
+        """Build any networks that only training needs."""
+
+    @property
+    def seen_layout(self) -> Layout:
+        """The form of the rows that those networks see."""
+        return self.layout
+
     def default_settings(self) -> Settings:
-        plain = {} if self.backbone.gaussian_start else self.plain_defaults
+        if self.recipe.is_full_size:
+            return FULL_SIZE
+        plain = {} if self.recipe.from_data else self.plain_defaults
         return for_layout({**self.defaults, **plain}, self.layout)
 
     def unused_options(self) -> set[str]:
         """Name the user's settings that this method has no use for."""
-        return set()
+        return {"augmentation", "gradient_penalty"}
 
     def prepare(self, data: ClassRows, random: RandomSource) -> None:
         """Take what the networks need from the data, before the first step."""
@@ -98,8 +113,11 @@ class Method(nn.Module, ABC):
         """Adjust the averaged synthesizer, after the last step."""
         averaged.finalize(data, random)
 
-    @abstractmethod
-    def stages(self, n_steps: int) -> Sequence[Stage]: ...
+    def stages(self, n_steps: int) -> list[Stage]:
+        # A half-trained network would see no asymmetry, so a short fit mirrors nothing.
+        if self.symmetry is None or n_steps < self.symmetry_steps:
+            return []
+        return [self.symmetry.stage(self.symmetry_steps)]
 
     def untrained(self) -> Synthesizer:
         return self.synthesizer.untrained()

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from ..nn import RandomSource
 from ._batches import Batches
-from ._method import Stage, Update
 from ._replay import Replay
 from ._settings import Settings
+from ._stage import Stage, Update
 
 
 def trainable(network: nn.Module) -> list[Tensor]:

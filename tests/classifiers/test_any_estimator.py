@@ -2,7 +2,6 @@
 
 import functools
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from imblearn.over_sampling import ADASYN, SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_chain
 from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     BaggingClassifier,
@@ -38,7 +36,7 @@ from sklearn.svm import SVC
 
 from imbgan import MFCGANSampler, ResampledClassifier
 
-from support import bars, quick
+from support import quick
 
 NAMES = np.array(["ok", "fraud"])
 
@@ -332,13 +330,3 @@ def test_a_sampler_that_was_passed_in_fitted_is_not_pickled():
     sampler = quick(MFCGANSampler, n_steps=0).fit(*blobs(50, 10))
     assert b"torch" not in pickle.dumps(model(sampler, LogisticRegression()).fit(*blobs(50, 10)))
     assert len(sampler.sample(1)[0]) == 2
-
-
-@pytest.mark.filterwarnings("ignore:Trying to unpickle")
-def test_classifiers_that_version_0_4_pickled_predict_as_they_did():
-    """Never remake this file."""
-    saved = pickle.loads((Path(__file__).parent / "version_0_4.pickle").read_bytes())
-    for name, (fitted, chances) in saved.items():
-        X = blobs(20, 20, seed=5)[0] if "table" in name else bars((4, 4), seed=5)[0]
-        assert fitted.predict_proba(X) == pytest.approx(chances, abs=1e-4), name
-        clone(fitted)

@@ -13,7 +13,7 @@ from skorch.callbacks import Callback, Checkpoint, EarlyStopping, EpochScoring, 
 from skorch.dataset import ValidSplit
 from torch import nn
 
-from imbgan.classifiers import _portable
+from imbgan.cnn import _portable
 
 from support import needs_cuda, small_cnn
 

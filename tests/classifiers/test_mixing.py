@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn.model_selection import GridSearchCV
 
-from imbgan.classifiers._mixing import METHODS, Mixer, favour_smaller
+from imbgan.cnn._mixing import METHODS, Mixer, favour_smaller
 
 from support import bars, small_cnn
 

@@ -11,8 +11,7 @@ from imblearn.pipeline import make_pipeline
 from sklearn.linear_model import LogisticRegression
 from torch.utils.data import TensorDataset
 
-from imbgan import Checkpoint, GANSampler, MFCGANSampler, PretrainedFeatures, ResNetBackbone
-from imbgan.nn import Pretrained
+from imbgan import MFCGANSampler, PretrainedFeatures
 
 from support import bars, images, quick, small_cnn
 
@@ -85,21 +84,6 @@ def test_fine_tuning_moves_the_weights_and_not_the_statistics(tiny):
     assert moved
     assert not any("running" in name for name in moved)
     assert cnn.history[-1, "train_loss"] < cnn.history[0, "train_loss"]
-
-
-@pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
-def test_a_frozen_critic_is_in_no_file(tiny, tmp_path):
-    backbone, keep = ResNetBackbone(width=4, pretrained=tiny), Checkpoint(tmp_path, keep=True)
-    quick(MFCGANSampler, backbone=backbone, callbacks=[keep]).fit(*images()).save(tmp_path / "a.pt")
-    assert len(files := list(tmp_path.iterdir())) == 2
-    assert not any(b"frozen" in file.read_bytes() for file in files)
-    assert GANSampler.load(tmp_path / "a.pt").sample(1)[0].shape == (2, 8, 8)
-
-
-def test_a_frozen_critic_shows_the_generator_what_it_was_trained_on(tiny):
-    frozen, batch = Pretrained(tiny, 64), torch.rand(2, 3, 8, 8)
-    plain, watched = frozen.maps(batch), frozen.maps(batch.clone().requires_grad_())
-    torch.testing.assert_close(plain, watched)
 
 
 def test_bad_requests_are_named(tiny, tmp_path):

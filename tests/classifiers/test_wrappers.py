@@ -15,7 +15,7 @@ from sklearn.naive_bayes import BernoulliNB
 from skorch import NeuralNetClassifier
 
 from imbgan import EOSClassifier, MFCGANSampler, TwoPhaseClassifier
-from imbgan.classifiers._eos import expand
+from imbgan.cnn._eos import expand
 
 from support import bars, linear_net, quick, small_cnn, table
 

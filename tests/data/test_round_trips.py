@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import torch
 
-from imbgan.data import ImageCodec, Table, TableCodec, read_labels
+from imbgan.data import Table, read_labels
+from imbgan.encoding import ImageCodec, TableCodec
 
 from support import mixed_frame
 
@@ -57,7 +58,7 @@ def test_tables(seed):
     table, codec, encoded = fit_encode(X)
     assert encoded[:].isfinite().all()
     learned, real = list(codec.learned), table.matrix
-    assert ((codec.draft(encoded[:]) == real) | (real < 0))[:, learned].all()
+    assert ((codec.quantize(encoded[:]) == real) | (real < 0))[:, learned].all()
     pd.testing.assert_frame_equal(codec.write(real, {}, {}), X, check_exact=True)
 
 
@@ -66,7 +67,9 @@ def test_any_floats_decode_to_seen_values(seed):
     rng = np.random.default_rng(seed)
     X = random_table(rng)
     _, codec, encoded = fit_encode(X)
-    decoded = codec.write(codec.draft(torch.tensor(rng.standard_cauchy(encoded[:].shape))), {}, {})
+    decoded = codec.write(
+        codec.quantize(torch.tensor(rng.standard_cauchy(encoded[:].shape))), {}, {}
+    )
     assert decoded.dtypes.equals(X.dtypes)
     assert all(set(decoded[name].dropna()) <= set(X[name].dropna()) for name in X)
 

@@ -79,6 +79,7 @@ def test_losses():
 
 def test_comparison():
     comparison = compare_samplers({AWKWARD: None}, LogisticRegression(), *table(), cv=2)
+    assert plot_comparison(comparison).get_xlabel() == comparison.metric == "balanced_accuracy"
     ax = plot_comparison(comparison, metric="f1")
     assert [label.get_text() for label in ax.get_yticklabels()] == list(comparison)
     assert list(ax.lines[0].get_xdata()) == [scores["f1"] for scores in comparison.values()]

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from imbgan import MLPBackbone
-from imbgan.data import Encoded, TableLayout
+from imbgan.encoding import Encoded, TableLayout
 from imbgan.methods.hexagan._gaps import GapFiller
 from imbgan.methods.hexagan._method import HexaGAN, StepInputs
 from imbgan.nn import RandomSource, initialize

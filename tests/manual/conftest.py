@@ -23,7 +23,7 @@ def short_fits(monkeypatch, tmp_path):
         return dataclasses.replace(settings, n_steps=min(settings.n_steps, 2), batch_size=8)
 
     monkeypatch.setattr(GANEstimator, "_settings", capped)
-    monkeypatch.setattr("imbgan.classifiers._cnn.AUTO_EPOCHS", (1, 1))
+    monkeypatch.setattr("imbgan.cnn._classifier.AUTO_EPOCHS", (1, 1))
     monkeypatch.chdir(tmp_path)
     with joblib.parallel_config(backend="sequential"):  # a worker would not see the patches
         yield

@@ -21,7 +21,8 @@ from imbgan import (
     MLPBackbone,
     ResNetBackbone,
 )
-from imbgan.data import ClassRows, Encoded, usable_device
+from imbgan._devices import usable_device
+from imbgan.encoding import ClassRows, Encoded
 from imbgan.methods._mfcgan import MFCGAN
 from imbgan.nn import RandomSource, initialize
 from imbgan.training import Batches, Training
@@ -47,12 +48,16 @@ def test_a_full_size_step_can_be_a_graph(kind):
     step_on_meta(sampler, X, y)
 
 
+def job_of(sampler, X, y, wanted):
+    return sampler._build(sampler._encode(sampler._read(X, y)[0]), wanted)
+
+
 def step_on_meta(sampler, X, y):
     """torch's meta device holds no values, so a read by the host or a stray CPU tensor fails."""
     y[:5] = -1
-    job = sampler._plan(sampler._read(X, y), [0, 1])
+    job = job_of(sampler, X, y, [0, 1])
     on_cpu, on_meta = (
-        ClassRows(job.encoded, job.inputs.class_indices, 2, torch.device(d))
+        ClassRows(job.real.encoded, job.real.inputs.class_indices, 2, torch.device(d))
         for d in ("cpu", "meta")
     )
     initialize(job.method, RandomSource(0))
@@ -185,7 +190,7 @@ def test_rows_that_do_not_fit_stay_on_the_host(monkeypatch):
 def test_auto_takes_a_gpu_only_where_it_pays(make, monkeypatch, data, n_steps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     sampler = make(device="auto", n_steps=n_steps)
-    assert sampler._plan(sampler._read(*data()), [1]).device.type == expected
+    assert job_of(sampler, *data(), [1]).device.type == expected
 
 
 @pytest.mark.parametrize(
@@ -212,7 +217,7 @@ def test_the_backbone_that_auto_takes_on_a_gpu(
 ):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     sampler, data = kind(**settings), images(shape, [8] * n_classes)
-    job = sampler._plan(sampler._read(*data), range(n_classes))
+    job = job_of(sampler, *data, range(n_classes))
     assert type(job.method.backbone) is expected
 
 

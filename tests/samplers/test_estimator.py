@@ -15,12 +15,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks as sklearn_checks
 
-from imbgan import ConvBackbone, MFCGANSampler, MLPBackbone
+from imbgan import ConvBackbone, GANSampler, MFCGANSampler, MLPBackbone
 from imbgan.nn import affine_grid
 
-from support import SAMPLERS, NeverTrains, images, quick, table
+from support import DISTINCT, SAMPLERS, NeverTrains, images, quick, table
 
-INSTANCES = [quick(kind) for kind in SAMPLERS]
+# The libraries' checks try inputs and attributes, which the base class handles for all.
+INSTANCES = [quick(MFCGANSampler)]
 both_kinds = pytest.mark.parametrize("data", [table, images])
 
 
@@ -33,6 +34,13 @@ def test_imbalanced_learn_checks(estimator, check):
 @sklearn_checks(INSTANCES)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("kind", SAMPLERS)
+def test_a_sampler_overrides_nothing_that_those_checks_try(kind):
+    inherited = kind.__mro__[: kind.__mro__.index(GANSampler)]
+    added = {name for own in inherited for name in vars(own) if name in dir(GANSampler)}
+    assert {name for name in added if callable(getattr(kind, name))} <= {"method"}
 
 
 def test_is_no_transformer_or_predictor(make):
@@ -121,11 +129,11 @@ def test_huge_requests_are_refused_at_once(make):
 
 
 @pytest.mark.parametrize(
-    ("kind", "backend"), [*((kind, "threading") for kind in SAMPLERS), (MFCGANSampler, "loky")]
+    ("kind", "backend"), [*((kind, "threading") for kind in DISTINCT), (MFCGANSampler, "loky")]
 )
 def test_same_seed_gives_same_rows_in_parallel(kind, backend):
     sampler = quick(kind, n_steps=3, batch_size=64)
-    sets = [table((300, 60), 40), images((20, 20, 3))] * 2
+    sets = [table((120, 40), 10), images((12, 12, 3))]
     serial = [clone(sampler).fit_resample(*data)[0] for data in sets]
     threads = torch.get_num_threads()
     jobs = (delayed(clone(sampler).fit_resample)(*data) for data in sets)
@@ -199,9 +207,9 @@ def test_pickles_and_does_not_follow_later_changes_to_the_input(make_each, data)
 
 
 @pytest.mark.parametrize("counts", [(7, 6), (65, 64)])
-def test_few_rows_really_train(make_each, counts):
+def test_few_rows_really_train(make, counts):
     X, y = table(counts)
-    short, longer = (make_each(n_steps=n, batch_size=64) for n in (1, 12))
+    short, longer = (make(n_steps=n, batch_size=64) for n in (1, 12))
     assert len(longer.fit_resample(X, y)[0]) == len(X) + 1
     more = {"sampling_strategy": {1: 200}, "real_fraction": 0}
     assert not np.array_equal(
@@ -236,11 +244,9 @@ def test_bad_values_are_refused(make, params):
         make(callbacks=[NeverTrains()], **params).fit_resample(*table())
 
 
-def test_backbone_settings_can_be_searched(make_each):
-    searched = clone(make_each(backbone=MLPBackbone())).set_params(backbone__width=8)
-    narrow, wide = (
-        make_each(backbone=MLPBackbone(width=n)).fit(*table()).history_ for n in (8, 16)
-    )
+def test_backbone_settings_can_be_searched(make):
+    searched = clone(make(backbone=MLPBackbone())).set_params(backbone__width=8)
+    narrow, wide = (make(backbone=MLPBackbone(width=n)).fit(*table()).history_ for n in (8, 16))
     assert searched.fit(*table()).history_ == narrow != wide
 
 

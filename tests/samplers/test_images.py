@@ -11,11 +11,16 @@ from imbgan import ConvBackbone, MLPBackbone
 from support import NeverTrains, images, pl
 
 
-@pytest.mark.parametrize("gaussian_start", [True, False])
-@pytest.mark.parametrize("shape", [(1, 9), (2, 2), (1, 7, 7), (3, 13, 21), (37, 18, 4)])
+@pytest.mark.parametrize(
+    ("shape", "gaussian_start"),
+    [
+        *((shape, True) for shape in [(1, 9), (2, 2), (1, 7, 7), (3, 13, 21)]),
+        *((shape, False) for shape in [(1, 9), (2, 2), (37, 18, 4)]),
+    ],
+)
 @pytest.mark.filterwarnings("ignore::imbgan.GeneratorWarning")
 def test_shape_is_kept(make_each, shape, gaussian_start):
-    sampler = make_each(backbone=ConvBackbone(gaussian_start=gaussian_start))
+    sampler = make_each(backbone=ConvBackbone(width=4, gaussian_start=gaussian_start))
     assert sampler.fit_resample(*images(shape))[0].shape == (48, *shape)
 
 

@@ -5,8 +5,8 @@ import math
 import pytest
 import torch
 
-from imbgan import MLPBackbone, ResNetBackbone
-from imbgan.data import TableLayout
+from imbgan import MLPBackbone
+from imbgan.encoding import TableLayout
 from imbgan.methods import _bagan, _dagan
 from imbgan.methods._acgan import ACGAN
 from imbgan.methods._anchored import AnchoredGAN, PairInputs
@@ -47,13 +47,6 @@ def test_losses(kind, width, discriminator, generator):
     method, inputs = build(kind), StepInputs(REAL[:, :width], FAKE[:, :width], LABEL)
     assert method.discriminator_loss(inputs).item() == pytest.approx(discriminator)
     assert method.generator_loss(inputs).item() == pytest.approx(generator)
-
-
-def test_with_a_frozen_critic_the_generator_also_flees_its_fake_twin():
-    method, heads = build(MFCGAN), torch.stack([FAKE, FAKE], 2)
-    method.backbone = ResNetBackbone(pretrained="any")
-    found = method.generator_class_loss(heads, LABEL).item()
-    assert found == pytest.approx(-ln(2 / 10) + 0.7 * ln(4 / 10))
 
 
 def test_unlabelled_rows_play_only_the_real_or_fake_game():

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from imblearn.pipeline import Pipeline
@@ -7,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 from imbgan import Callback, GeneratorWarning, MFCGANSampler, MLPBackbone
 
-from support import NeverTrains, assert_same, images, mixed_frame, quick, table
+from support import DISTINCT, NeverTrains, assert_same, images, mixed_frame, quick, table
 
 
 @pytest.fixture
@@ -20,13 +22,15 @@ def trainings():
     return Counter
 
 
-@pytest.mark.parametrize("data", [mixed_frame, images])
-def test_a_cached_gan_gives_the_rows_of_a_fresh_one(make_each, data, tmp_path):
-    X, y = data()
-    make_each(memory=tmp_path).fit_resample(X, y)
+@pytest.mark.parametrize(
+    ("kind", "data"), [(MFCGANSampler, mixed_frame), *((kind, images) for kind in DISTINCT)]
+)
+def test_a_cached_gan_gives_the_rows_of_a_fresh_one(kind, data, tmp_path):
+    (X, y), make = data(), functools.partial(quick, kind)
+    make(memory=tmp_path).fit_resample(X, y)
     params = {"sampling_strategy": 0.8, "real_fraction": 0.5}
-    cached = make_each(memory=Memory(tmp_path, verbose=0), callbacks=[NeverTrains()], **params)
-    fresh = make_each(**params)
+    cached = make(memory=Memory(tmp_path, verbose=0), callbacks=[NeverTrains()], **params)
+    fresh = make(**params)
     assert_same(cached.fit_resample(X, y)[0], fresh.fit_resample(X, y)[0])
     assert_same(cached.sample(20)[0], fresh.sample(20)[0])
     assert cached.history_ == fresh.history_

@@ -70,7 +70,7 @@ def test_nothing_rare_adds_nothing():
     [
         (lambda y: y * 2, "auto", "0s and 1s"),
         (lambda y: y[:, 0], "auto", "for each attribute"),
-        (lambda y: y[1:], "auto", "different lengths"),
+        (lambda y: y[1:], "auto", "their lengths are"),
         (lambda y: y, {"hat": 9}, "not a column"),
         (lambda y: y, {2: 3}, "whole number of rows"),
         (lambda y: y, {2: 10**12}, "whole number of rows"),

@@ -1,5 +1,6 @@
 """Every option does something, or says that it does not."""
 
+import functools
 import warnings
 
 import numpy as np
@@ -8,6 +9,15 @@ import pytest
 from imbgan import ConvBackbone, HexaGANClassifier, HexaGANSampler, MFCGANSampler, MLPBackbone
 
 from support import NeverTrains, bars, images, quick, table
+
+
+def outcome(sampler, data):
+    return sampler.fit_resample(*data())[0].tolist(), sampler.history_
+
+
+@functools.cache
+def usual_outcome(kind, data):
+    return outcome(quick(kind), data)
 
 
 @pytest.mark.parametrize(
@@ -25,12 +35,9 @@ from support import NeverTrains, bars, images, quick, table
     ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_no_option_is_silently_ignored(make_each, data, kind, option):
-    def outcome(**params):
-        sampler = make_each(**params)
-        return sampler.fit_resample(*data())[0].tolist(), sampler.history_
-
+    params = {"backbone": kind(**option)} if kind else option
     with warnings.catch_warnings(record=True, action="always") as caught:
-        is_same = outcome(**{"backbone": kind(**option)} if kind else option) == outcome()
+        is_same = outcome(make_each(**params), data) == usual_outcome(*make_each.args, data)
     is_said = any(f"{next(iter(option))}=" in str(warning.message) for warning in caught)
     assert is_same == is_said
 

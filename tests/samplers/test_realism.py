@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import recall_score
 
 from imbgan import AnchoredGANSampler, HexaGANImputer, MFCGANSampler, MLPBackbone, quality_report
-from imbgan.data import ClassRows, Encoded, TableLayout
+from imbgan.encoding import ClassRows, Encoded, TableLayout
 from imbgan.nn import RandomSource, initialize
 from imbgan.synthesis._table_source import RefinedTrees
 

@@ -35,16 +35,16 @@ def test_a_narrow_one_learns_each_class():
     is_lit = (np.arange(8) < 4) ^ y[:, None, None].astype(bool)
     X = is_lit * rng.uniform(0.5, 1, (340, 1, 1)) + rng.normal(0, 0.02, (340, 8, 8))
     backbone = ResNetBackbone(width=8, augmentation=0.2, output_moves=0, learn_mirroring=False)
-    # In so short a fit, the rare class learns its variety only from balanced batches.
-    settings = {"n_steps": 400, "batch_size": 16, "learning_rate": 2e-3, "class_balance": 1}
+    # In so short a fit, the rare class learns its variety only from large, balanced batches.
+    settings = {"n_steps": 500, "batch_size": 32, "learning_rate": 2e-3, "class_balance": 1}
     sampler = narrow(backbone=backbone, **settings).fit(X, y)
     new, labels = sampler.sample(200)
     halves = new.reshape(400, 8, 2, 4).mean((1, 3))
     assert (halves.argmax(1) == labels).mean() > 0.98
     lit = np.stack([halves[labels == label, label] for label in (0, 1)])
-    assert lit.mean(1) == pytest.approx(0.75, abs=0.15)
-    assert lit.std(1).min() > 0.03  # the real spread is 0.14
-    assert lit.std(1).mean() > 0.05
+    # Ten seeds gave means of .74 to .80, and spreads of .08 to .16. The real ones are .75 and .14.
+    assert lit.mean(1) == pytest.approx(0.77, abs=0.06)
+    assert lit.std(1) == pytest.approx(0.13, abs=0.06)
 
 
 def test_a_generator_with_a_tenth_of_the_real_variance_has_collapsed(monkeypatch):

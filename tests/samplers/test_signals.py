@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from imbgan import AnchoredGANSampler, ConvBackbone
-from imbgan.data import ImageCodec, SignalLayout
+from imbgan.encoding import ImageCodec, SignalLayout
 
 from support import NeverTrains, labels, quick, small_cnn
 

@@ -1,4 +1,7 @@
-"""The contract for tables."""
+"""The contract for tables.
+
+Each bound lies just outside what twelve seeds gave. The anchored sampler's noise widens a class.
+"""
 
 import io
 
@@ -7,7 +10,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from imbgan import AnchoredGANSampler
+
 from support import NeverTrains, labels, mixed_frame, mixed_polars_frame, pl, table
+
+
+def widens(make):
+    return make.args[0] is AnchoredGANSampler
 
 
 def generate(make, X, y, n_rows=2000, **params):
@@ -82,7 +91,7 @@ def test_declared_codes_are_not_interpolated(make_each):
     X = pd.DataFrame({"code": codes, "x": rng.normal(size=len(y))})
     new = generate(make_each, X, y, categorical_features=["code"])
     assert new["code"].dtype == X["code"].dtype
-    assert new["code"].isin([1, 5]).mean() > 0.9
+    assert new["code"].isin([1, 5]).mean() > (0.955 if widens(make_each) else 0.995)
 
 
 def test_shares_of_flags_zeros_and_missing_cells_follow_the_class(make_each):
@@ -105,7 +114,7 @@ def test_shares_of_flags_zeros_and_missing_cells_follow_the_class(make_each):
         return [rows.flag.mean(), (rows.amount == 0).mean(), *rows[["gappy", "word"]].isna().mean()]
 
     new = generate(make_each, X, y)
-    assert shares(new) == pytest.approx(shares(X[y == 1]), abs=0.06)
+    assert shares(new) == pytest.approx(shares(X[y == 1]), abs=0.055 if widens(make_each) else 0.04)
     assert new.amount.between(0, X.amount.max()).all()
 
 
@@ -113,14 +122,15 @@ def test_an_outlier_does_not_flatten_its_column(make_each):
     X, y = table((300, 100), 1)
     X[np.flatnonzero(y == 0)[0]] = 1e30
     new = generate(make_each, X, y)
-    assert np.median(new) == pytest.approx(3, abs=0.4)
-    assert np.subtract(*np.percentile(new, [75, 25])) == pytest.approx(1.35, abs=0.6)
+    low, middle, high = np.percentile(new, [25, 50, 75])  # the real range is 1.31, about 2.83
+    assert middle == pytest.approx(2.79, abs=0.22 if widens(make_each) else 0.1)
+    assert high - low == pytest.approx(1.6 if widens(make_each) else 1.24, abs=0.2)
 
 
 def test_stamps_a_minute_apart_stay_distinct(make):
     y = labels(90, 30)
     X = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=len(y), freq="min", unit="ns")})
-    assert generate(make, X, y)["at"].nunique() > 60
+    assert generate(make, X, y)["at"].dt.floor("min").nunique() > 100  # of 120
 
 
 @pytest.mark.parametrize("mark", [" ", "?"])

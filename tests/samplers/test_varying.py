@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from imbgan import AnchoredGANSampler, ConvBackbone, DAGANSampler, GANSampler
 
-from support import bars, images, mixed_frame, mixed_polars_frame, quick, table
+from support import bars, images, labels, mixed_frame, mixed_polars_frame, quick, table
 
 
 @pytest.fixture(params=[AnchoredGANSampler, DAGANSampler])
@@ -120,3 +120,13 @@ def test_one_image_of_any_size_is_varied(shape):
         variants = sampler.vary(given, 3)
         assert (type(variants), variants.shape) == (type(given), (3, *shape))
         assert len(np.unique(variants, axis=0)) == 3
+
+
+def test_a_variant_stays_in_the_class_that_its_row_is_taken_for(make):
+    """The line between the classes is at 4, and the row lies just beyond it."""
+    y = labels(300, 100)
+    X = np.random.default_rng(0).uniform(0, 2, (400, 2)) + [[6, 0]] * y[:, None]
+    X[:2, 0] = np.where(y[:2], 6, 2)
+    new = make(n_steps=0).fit(X, y).vary(np.array([[4.3, 1]]), 300)
+    assert (new[:, 0] > 3.9).all()
+    assert len(np.unique(new, axis=0)) > 100

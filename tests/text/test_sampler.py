@@ -133,7 +133,7 @@ def test_it_is_seeded_and_searches_before_a_vectorizer():
         (["a", b"b", "c"], "is a bytes"),
         (np.zeros(3), "is a float"),
         ([["a", "b"]] * 3, "one column"),
-        (["a", "b"], "2 texts, but y has 3"),
+        (["a", "b"], "lengths are 2 and 3"),
     ],
 )
 def test_bad_texts_are_refused(X, message):

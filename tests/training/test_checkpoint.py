@@ -120,7 +120,10 @@ def test_only_the_same_fit_resumes(tmp_path):
 def test_recording_samples_does_not_change_the_fit(make_each):
     X, y = images()
     recorder = SampleRecorder(every=25, n_rows=3)
-    watched, alone = (make_each(n_steps=26, callbacks=c).fit(X, y + 5) for c in ([recorder], None))
+    watched, alone = (
+        make_each(backbone=ConvBackbone(width=2), n_steps=26, callbacks=c).fit(X, y + 5)
+        for c in ([recorder], None)
+    )
     assert np.array_equal(watched.sample(9)[0], alone.sample(9)[0])
     steps = list(recorder.samples_)
     assert (steps[:2], steps[-1]) == ([0, 25], watched.history_[-1]["step"])

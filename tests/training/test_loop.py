@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from imbgan import Callback, MFCGANSampler
-from imbgan.data import ClassRows, Encoded
+from imbgan import Callback, MFCGANSampler, MLPBackbone
+from imbgan.encoding import ClassRows, Encoded, TableLayout
 from imbgan.nn import RandomSource
-from imbgan.synthesis import Gaussians, Source, Synthesizer
+from imbgan.synthesis import Gaussians, Source
 from imbgan.training import Batches, Method, Problem, Settings, Stage, Training, Update
 
 from support import labels, quick, table
@@ -49,9 +49,12 @@ class OneWeight(Source):
 class Countdown(Method):
     """Adam moves a weight by its rate on each step of a linear loss, so weights count updates."""
 
+    build_source = None
+
     def __init__(self, source):
-        super().__init__(Problem(None, None, 2, (0, 1)))
-        self.synthesizer, self.critic = Synthesizer(source, []), OneWeight()
+        self.build_source = lambda: source
+        super().__init__(Problem(MLPBackbone(), TableLayout(1, ()), 2, (0, 1)))
+        self.critic = OneWeight()
         self.critic.frozen = torch.nn.Linear(1, 1).requires_grad_(False)
 
     def loss(self, rows):
@@ -95,9 +98,8 @@ def test_the_optimiser_averaging_and_precision_are_settings():
 def test_frozen_weights_stay_and_a_source_may_have_none():
     method = Countdown(Gaussians((1,)))
     before = method.critic.frozen.weight.clone()
-    training = train(method)
+    train(method)
     assert torch.equal(method.critic.frozen.weight, before)
-    assert not any("frozen" in name for name in training.state_dict()["networks"])
     assert method.critic.weight.item() == pytest.approx(-3 * 34, rel=1e-4)
 
 

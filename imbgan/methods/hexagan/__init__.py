@@ -2,6 +2,6 @@
 
 from ._classifier import HexaGANClassifier
 from ._imputer import HexaGANImputer
-from ._sampler import HexaGANSampler
+from ._method import HexaGANSampler
 
 __all__ = ["HexaGANClassifier", "HexaGANImputer", "HexaGANSampler"]

@@ -1,25 +1,22 @@
 """HexaGAN as a classifier."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-import torch
-from joblib import Memory
 from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
-from ... import _parameters as rules
+from ... import _constraints as allowed
+from ..._constraints import param
 from ..._rollback import unchanged_on_failure
 from ...data import read_inputs
-from ...nn import Backbone
 from ...samplers import UNLABELED, warn_of_small_classes
-from ...training import Callback
 from ._networks import HexaNetworks
 from ._predictor import HexaPredictor
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HexaGANClassifier(ClassifierMixin, HexaPredictor):
     """Classify a table that has missing cells, rare classes and missing labels, with HexaGAN.
 
@@ -33,42 +30,8 @@ class HexaGANClassifier(ClassifierMixin, HexaPredictor):
         The sorted labels, in the order of ``predict_proba``'s columns.
     """
 
-    _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        **HexaPredictor._rules,
-        "unlabeled": UNLABELED,
-        "n_steps": rules.AUTO | rules.COUNT,
-    }
-
-    def __init__(
-        self,
-        *,
-        unlabeled: Any = None,
-        categorical_features: Any = "auto",
-        backbone: Backbone | str = "auto",
-        n_steps: int | str = "auto",
-        batch_size: int | str = "auto",
-        learning_rate: float | str = "auto",
-        device: torch.device | str = "auto",
-        n_threads: int | None = 1,
-        memory: str | PathLike[str] | Memory | None = None,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool | str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            categorical_features=categorical_features,
-            backbone=backbone,
-            n_steps=n_steps,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            device=device,
-            n_threads=n_threads,
-            memory=memory,
-            callbacks=callbacks,
-            verbose=verbose,
-            random_state=random_state,
-        )
-        self.unlabeled = unlabeled
+    unlabeled: Any = param(None, UNLABELED)
+    n_steps: int | str = param("auto", allowed.AUTO | allowed.COUNT)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on every row, with or without gaps and labels."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ...data import Encoded
+from ...encoding import Encoded
 from ...nn import Part, RandomSource, fitted
 
 

@@ -11,16 +11,8 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from torch import Tensor
 
 from ..._rollback import unchanged_on_failure
-from ...data import (
-    ERROR_LEVELS,
-    Encoded,
-    Guesses,
-    column_names,
-    find_declared,
-    is_pandas,
-    read_inputs,
-    read_rows,
-)
+from ...data import column_names, find_declared, index_of, read_inputs, read_rows, with_index
+from ...encoding import ERROR_LEVELS, Encoded, Guesses
 from ._networks import HexaNetworks
 from ._predictor import HexaPredictor
 
@@ -65,8 +57,7 @@ class HexaGANImputer(OneToOneFeatureMixin, TransformerMixin, HexaPredictor):
         centres, spreads = self._guess(table.encoded)
         errors = self._trained_model().synthesizer.source.errors.numpy()
         filled = table.filled(Guesses(centres, spreads, errors), self.categorical_columns_)
-        if is_pandas(filled):
-            filled = filled.set_axis(table.rows.index)
+        filled = with_index(filled, index_of(table.rows))
         if container.kind != "nested":
             return container.wrap(filled)
         is_numeric = all(isinstance(cell, Real) for cell in filled.flat)

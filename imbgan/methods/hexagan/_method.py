@@ -1,4 +1,4 @@
-"""HexaGAN's losses: imputation, over-sampling and semi-supervised classification at once."""
+"""HexaGAN's losses, which impute, over-sample and classify at once, and its sampler."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...nn import NEAR_ZERO, RandomSource, gradient_penalty, label_vector, straight_through
-from ...synthesis import Synthesizer
+from ...samplers import GANSampler
+from ...synthesis import Step
 from ...training import Batch, Batches, Method, Problem, Stage, Update
-from .._gan import GAN
 from ._networks import HexaNetworks, flat_network
 
 
@@ -32,7 +32,7 @@ class StepInputs:
 class HexaGAN(Method):
     """With one class there is nothing to balance or classify, so only the imputer is trained."""
 
-    defaults, plain_defaults, real_fractions = GAN.defaults, GAN.plain_defaults, GAN.real_fractions
+    symmetry_steps = 0
     reconstruction_weight, latent_class_weight, pseudo_label_weight = 10, 0.01, 0.1
     papers_penalty_weight, weight_decay = 10, 2e-3
     imputer_rate, latent_generator_rate = 0.3, 0.1  # times the learning rate
@@ -41,22 +41,31 @@ class HexaGAN(Method):
     max_row_values = 2**16  # six networks have a weight for each value and hidden unit
 
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        if (n_values := math.prod(self.layout.shape)) > self.max_row_values:
+        if (n_values := math.prod(problem.layout.shape)) > self.max_row_values:
             raise ValueError(
                 f"HexaGAN takes rows of at most {self.max_row_values:,} values, and these have "
                 f"{n_values:,}. Make them smaller, or use AnchoredGANSampler."
             )
-        self.networks = HexaNetworks.of(self.backbone, self.layout, self.n_classes)
-        self.synthesizer = Synthesizer(self.networks, [])
-        width = n_values + self.n_classes
-        # Flat critics are what the paper's warm-up, on the penalties alone, arrives at.
-        self.element_critic = flat_network(self.backbone, width, width, NEAR_ZERO)
-        self.latent_critic = flat_network(self.backbone, width, 1, NEAR_ZERO)
+        super().__init__(problem)
         self.n_cells = len(self.layout.cell_sizes)
         self.cell_of = nn.Buffer(torch.repeat_interleave(torch.tensor(self.layout.cell_sizes)))
-        extra = self.backbone.gradient_penalty
-        self.penalty_weight = self.papers_penalty_weight + (0 if isinstance(extra, str) else extra)
+        self.penalty_weight = self.papers_penalty_weight + (self.recipe.penalty or 0)
+
+    @property
+    def networks(self) -> HexaNetworks:
+        return self.synthesizer.source
+
+    def build_source(self) -> HexaNetworks:
+        return HexaNetworks.of(self.backbone, self.layout, self.n_classes)
+
+    def output_steps(self) -> list[Step]:
+        return []  # the latent generator has its own
+
+    def build_critics(self) -> None:
+        width = math.prod(self.layout.shape) + self.n_classes
+        # Flat critics are what the paper's warm-up, on the penalties alone, arrives at.
+        self.element_critic = flat_network(self.recipe, width, width, NEAR_ZERO)
+        self.latent_critic = flat_network(self.recipe, width, 1, NEAR_ZERO)
 
     def unused_options(self) -> set[str]:
         return {"augmentation", "learn_mirroring"}
@@ -195,3 +204,15 @@ class HexaGAN(Method):
 def _column_means(values: Tensor, is_counted: Tensor) -> Tensor:
     """A column with nothing to count has a mean of 0."""
     return (values * is_counted).sum(0) / is_counted.sum(0).clamp(min=1)
+
+
+class HexaGANSampler(GANSampler):
+    """Over-sample a table with HexaGAN, which learns from missing cells and unlabelled rows.
+
+    As with every sampler, real rows keep their gaps, and generated rows get gaps at their class's
+    rate. Put :class:`HexaGANImputer` after it to fill both. It takes images too, but its
+    critics see them as flat rows, so prefer :class:`AnchoredGANSampler` for those.
+    See :class:`GANSampler` for the parameters and methods.
+    """
+
+    method = HexaGAN

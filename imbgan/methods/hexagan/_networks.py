@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...data import ClassRows, ImageLayout, Layout, TableLayout, for_layout
-from ...nn import MLP, NEAR_ZERO, Backbone, OneHot, Part, RandomSource, fitted
+from ...encoding import ClassRows, ImageLayout, Layout, TableLayout, for_layout
+from ...nn import MLP, NEAR_ZERO, Backbone, OneHot, Part, RandomSource, Recipe, fitted
 from ...synthesis import (
     Clip,
     CorrectedCopula,
@@ -15,15 +15,13 @@ from ...synthesis import (
     Source,
     Synthesizer,
     conditional_source,
+    output_moves,
 )
-from .._gan import output_moves
 from ._gaps import GapFiller
 
 
-def flat_network(backbone: Backbone, n_in: int, n_out: int, gain: float = 1.0) -> MLP:
-    """Images are flat rows here, for which a convolution's few channels would be too narrow."""
-    width = backbone.width if hasattr(backbone, "depth") else max(backbone.width, 64)
-    return MLP((n_in, *[width] * getattr(backbone, "depth", 1), n_out), gain)
+def flat_network(recipe: Recipe, n_in: int, n_out: int, gain: float = 1.0) -> MLP:
+    return MLP((n_in, *recipe.mlp_sizes, n_out), gain)
 
 
 class HexaNetworks(Source):
@@ -47,21 +45,22 @@ class HexaNetworks(Source):
 
     @classmethod
     def of(cls, backbone: Backbone, layout: Layout, n_classes: int) -> "HexaNetworks":
-        width, gain = math.prod(layout.shape), NEAR_ZERO if backbone.gaussian_start else 1.0
+        recipe = backbone.recipe(layout)
+        width, gain = math.prod(layout.shape), NEAR_ZERO if recipe.from_data else 1.0
         limits: dict[type, Any] = {ImageLayout: lambda _: Clip(), TableLayout: OneHot}
         starts: dict[type, Any] = {ImageLayout: CorrectedGaussians, TableLayout: CorrectedCopula}
         return cls(
             layout.shape,
             GapFiller(),
-            flat_network(backbone, 2 * width, width, gain),
-            flat_network(backbone, width, width, gain),
+            flat_network(recipe, 2 * width, width, gain),
+            flat_network(recipe, width, width, gain),
             Synthesizer(
                 conditional_source(backbone, layout, n_classes, starts),
-                output_moves(backbone, layout),
+                output_moves(recipe, layout),
             ),
-            flat_network(backbone, width, n_classes),
+            flat_network(recipe, width, n_classes),
             for_layout(limits, layout)(layout),
-            bool(backbone.gaussian_start),
+            recipe.from_data,
         )
 
     def prepare(self, data: ClassRows, random: RandomSource) -> None:

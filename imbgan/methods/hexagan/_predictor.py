@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,10 +10,12 @@ import torch
 from sklearn.utils.validation import validate_data
 from torch import Tensor
 
-from ... import _parameters as rules
+from ... import _constraints as allowed
+from ..._constraints import param
 from ..._torch_state import private_torch
-from ...data import Container, Encoded, Inputs, NewTable, TableCodec, TableLayout, read_rows
-from ...nn import MLPBackbone
+from ...data import Container, Inputs, read_rows
+from ...encoding import Encoded, NewTable, TableCodec, TableLayout
+from ...nn import Backbone, MLPBackbone
 from ...samplers import GANEstimator
 from ...training import Settings
 from ._method import HexaGAN
@@ -28,18 +31,19 @@ class HexaGANForNewRows(HexaGAN):
     }
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HexaPredictor(GANEstimator):
     method = HexaGANForNewRows
-    _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        **GANEstimator._rules,
-        "backbone": rules.AUTO | rules.instance_of(MLPBackbone, "an MLPBackbone"),
-    }
+    backbone: Backbone | str = param(
+        "auto", allowed.AUTO | allowed.instance_of(MLPBackbone, "an MLPBackbone")
+    )
 
     def _fit(self, inputs: Inputs, wanted: Sequence[int]) -> Encoded:
         self._refuse_images(inputs.X)
-        job = self._plan(inputs, wanted)
-        self._train(job)
-        return job.encoded
+        with private_torch(self.n_threads):
+            real = self._encode(inputs)
+            self._train(self._build(real, wanted))
+        return real.encoded
 
     def _read_new(self, X: Any) -> tuple[NewTable, Container]:
         codec = self._trained_model().codec

@@ -1,15 +1,17 @@
 """An over-sampler that adds edited copies of texts."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from imblearn.utils import check_sampling_strategy
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
-from ... import _parameters as rules
-from ...data import Texts, concatenate, read_labels, record_features
+from ... import _constraints as allowed
+from ..._constraints import Constraint, check_parameters, param
+from ..._seeding import resolve_seed
+from ...data import Texts, cycle, read_strategy, record_features, record_sources
 from ._edits import choose, edit_characters, edit_words, replace_synonyms, split_words
 from ._placeholders import Placeholders, is_pattern
 
@@ -19,6 +21,7 @@ MAX_LENDERS = 2000  # texts whose words may be inserted
 Hook = Callable[[str], Iterable[str] | None]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TextAugmentSampler(OneToOneFeatureMixin, BaseEstimator):
     r"""Over-sample raw strings with edited copies. Put it before a vectorizer.
 
@@ -68,37 +71,14 @@ class TextAugmentSampler(OneToOneFeatureMixin, BaseEstimator):
     ['win a car', 'win a car']
     """
 
-    _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        "sampling_strategy": rules.SAMPLING_STRATEGY,
-        "paraphrase": rules.NONE | rules.CALLABLE,
-        "synonyms": rules.NONE | rules.CALLABLE,
-        "synonym_rate": rules.SHARE,
-        "word_rate": rules.SHARE,
-        "character_rate": rules.SHARE,
-        "placeholders": rules.NONE | rules.Rule("a regular expression", is_pattern),
-        "random_state": rules.RANDOM_STATE,
-    }
-
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        paraphrase: Hook | None = None,
-        synonyms: Hook | None = None,
-        synonym_rate: float = 0.3,
-        word_rate: float = 0.5,
-        character_rate: float = 0.05,
-        placeholders: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.paraphrase = paraphrase
-        self.synonyms = synonyms
-        self.synonym_rate = synonym_rate
-        self.word_rate = word_rate
-        self.character_rate = character_rate
-        self.placeholders = placeholders
-        self.random_state = random_state
+    sampling_strategy: Any = param("auto", allowed.SAMPLING_STRATEGY)
+    paraphrase: Hook | None = param(None, allowed.NONE | allowed.CALLABLE)
+    synonyms: Hook | None = param(None, allowed.NONE | allowed.CALLABLE)
+    synonym_rate: float = param(0.3, allowed.SHARE)
+    word_rate: float = param(0.5, allowed.SHARE)
+    character_rate: float = param(0.05, allowed.SHARE)
+    placeholders: Any = param(None, allowed.NONE | Constraint("a regular expression", is_pattern))
+    random_state: Any = param(None, allowed.RANDOM_STATE)
 
     def fit(self, X: Any, y: Any) -> Self:
         self.fit_resample(X, y)
@@ -109,43 +89,28 @@ class TextAugmentSampler(OneToOneFeatureMixin, BaseEstimator):
 
         ``X`` is a list, array or series of strings, or a table with one column of them.
         """
-        rules.check_parameters(self, self._rules)
-        texts, (labels, y_rows, class_indices) = Texts(X), read_labels(y)
-        if len(texts.strings) != len(class_indices):
-            raise ValueError(
-                f"X has {len(texts.strings)} texts, but y has {len(class_indices)} labels."
-            )
-        strategy = check_sampling_strategy(
-            self.sampling_strategy, labels.classes[class_indices], "over-sampling"
-        )
-        sizes = dict(zip(strategy, rules.check_sizes(strategy, "sampling_strategy"), strict=True))
+        check_parameters(self)
+        inputs = (texts := Texts(X)).labelled(y)
+        sizes, counts = read_strategy(self.sampling_strategy, inputs)
         if (n_added := sum(sizes.values())) > MAX_ADDED:
             raise ValueError(
                 f"sampling_strategy adds {n_added:,} texts; the limit is {MAX_ADDED:,}."
             )
-        rng = np.random.default_rng(rules.resolve_seed(self.random_state))
-        lenders = rng.permutation(len(class_indices))[:MAX_LENDERS]
+        rng = np.random.default_rng(resolve_seed(self.random_state))
+        lenders = rng.permutation(len(texts.strings))[:MAX_LENDERS]
         kept = Placeholders(self.placeholders)
         free = (part for i in lenders for part in kept.split(texts.strings[i])[::2])
         donors = [word for part in free for word in split_words(part)[1::2]]
-        # Cycling through a shuffle uses every real text about equally often.
+        members = (np.flatnonzero(inputs.class_indices == k) for k in range(len(counts)))
         sources = np.concatenate(
-            [
-                np.resize(
-                    rng.permutation(np.flatnonzero(class_indices == class_index)),
-                    sizes.get(label, 0),
-                )
-                for class_index, label in enumerate(labels.classes)
-            ]
+            [cycle(own, n, rng) for own, n in zip(members, counts, strict=True)]
         )
         edit = functools.partial(self._edit, donors=donors, rng=rng)
         added = [kept.edit_around(self._rewrite(texts.strings[i], rng), edit) for i in sources]
         record_features(self, texts.rows)
         self.sampling_strategy_ = sizes
-        self.sample_indices_ = np.r_[np.arange(len(class_indices)), sources]
-        self.synthetic_mask_ = np.repeat([False, True], [len(class_indices), len(added)])
-        y_res = labels.container.wrap(concatenate([y_rows, labels.decode(class_indices[sources])]))
-        return texts.extended(added), y_res
+        record_sources(self, inputs.labelled, sources)
+        return texts.extended(added), inputs.extended([], inputs.class_indices[sources])[1]
 
     def _rewrite(self, text: str, rng: np.random.Generator) -> str:
         return text if self.paraphrase is None else choose(self.paraphrase(text), text, rng)

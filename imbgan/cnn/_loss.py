@@ -1,0 +1,82 @@
+"""CNNClassifier's loss: the user's criterion, adjusted for the classes' sizes and weighted."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ._targets import Classes
+
+
+@dataclass
+class Loss:
+    targets: Classes
+    class_weights: Tensor
+    log_prior: Tensor | None  # added to the logits in training
+    weighs_classes: bool
+    row_weights: Tensor | None = None  # of the batch in hand, since skorch passes only pairs
+
+    @classmethod
+    def of(cls, targets: Classes, class_weight: Any, adjustment: float, device: str) -> "Loss":
+        weights = targets.class_weights(class_weight)
+        on_device, prior = (
+            torch.tensor(values, dtype=torch.float32, device=device)
+            for values in (weights, adjustment * targets.log_prior(weights))
+        )
+        return cls(targets, on_device, prior if adjustment else None, class_weight is not None)
+
+    def take_weights(self, batch: Any) -> Any:
+        """Leave the batch a pair, in place, as skorch's callbacks expect it."""
+        self.row_weights = batch.pop() if len(batch) > 2 else None
+        return batch
+
+    def __call__(
+        self, apply: Callable[..., Tensor], criterion: Any, output: Any, y: Tensor, training: bool
+    ) -> Tensor:
+        """``apply`` gives the criterion's own loss of an output and its targets."""
+        if training and self.log_prior is not None:
+            output = with_first(output, first_output(output) + self.log_prior)
+        if isinstance(criterion, nn.NLLLoss):  # skorch takes the log itself
+            output = output.softmax(1)
+        rows, self.row_weights = self.row_weights, None
+        if rows is None and not self.weighs_classes:
+            return apply(output, y)
+        with _unreduced(criterion):
+            losses = apply(output, y)
+        device = losses.device
+        losses = losses * self.targets.weigh(y.to(device), self.class_weights.to(device))
+        return losses.mean() if rows is None else (losses.movedim(0, -1) * rows.to(device)).mean()
+
+
+@contextmanager
+def _unreduced(criterion: Any) -> Iterator[None]:
+    if not hasattr(criterion, "reduction"):
+        raise ValueError(
+            "class_weight and sample_weight need a criterion with a `reduction` attribute, "
+            "which gives one loss for each image when it is 'none'."
+        )
+    reduction, criterion.reduction = criterion.reduction, "none"
+    try:
+        yield
+    finally:
+        criterion.reduction = reduction
+
+
+def are_probabilities(scores: Tensor, n_outputs: int) -> bool:
+    if scores.shape[1:] != (n_outputs,):
+        raise ValueError(
+            f"The module gives outputs of shape {tuple(scores.shape[1:])} for an image, "
+            f"but y has {n_outputs} classes. End it in a layer of that width."
+        )
+    return bool((scores.sum(1) - 1).abs().max() < 1e-4 and scores.min() >= 0)
+
+
+def first_output(output: Any) -> Tensor:
+    return output[0] if isinstance(output, tuple) else output
+
+
+def with_first(output: Any, first: Tensor) -> Any:
+    return (first, *output[1:]) if isinstance(output, tuple) else first

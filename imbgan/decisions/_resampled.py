@@ -1,0 +1,205 @@
+"""A sampler and a classifier as one model, which sets its decision on real rows."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _constraints as allowed
+from .._constraints import REQUIRED, check_parameters, param
+from .._rollback import unchanged_on_failure
+from .._seeding import resolve_seed, seeded_clone
+from .._warnings import SmallClassWarning
+from ..data import read_weights, unwrap
+from ._decision import Decision, check_scoring
+from ._examples import Examples, marker_of
+from ._fitting import Member
+from ._folds import make_folds
+from ._nesting import MetaClassifier, parts_of, settings_of, tags_of
+from ._tracing import steps_of
+from ._trainer import Trainer
+
+
+@dataclass(eq=False, repr=False)
+class ResampledClassifier(MetaClassifier):
+    """Resample and fit, and then set the probabilities and the decision from held-out real rows.
+
+    A classifier after a sampler believes that rare classes are common, and its threshold lands
+    wherever the sampler happens to put it. This model's ``predict_proba`` is true to the real
+    frequencies, and its ``predict`` is best for ``scoring``, so it is often not the likeliest
+    class. It keeps no sampler, and no added row reaches the estimator's own early stopping or
+    cross-validation. An estimator that cannot be fitted so is refused by name.
+
+    Parameters
+    ----------
+    sampler : sampler or None
+        Any object with ``fit_resample``, or a pipeline of them. ``None`` only sets the decision.
+    estimator : classifier
+        It is fitted once for each fold, and once on all the rows.
+    scoring : str, scorer, dict or matrix, default="balanced_accuracy"
+        What ``predict`` aims at: a score of predicted labels, such as ``"f1"`` or ``"g_mean"``, or
+        costs. Those are a dict such as ``{("fraud", "ok"): 20, ("ok", "fraud"): 1}`` from the true
+        and the predicted label, or a frame with true labels down its side and predicted ones along
+        its top. Where the labels are numbers, a plain matrix in their order will do.
+    cv : int, splitter or iterable of (train, test), default=3
+        An integer gives shuffled, stratified folds, which keep any ``groups`` whole.
+    ensemble : bool, default=True
+        Average all the fitted estimators. ``False`` keeps only the one that saw all the rows,
+        which is smaller and predicts faster.
+    added_weight : float, default=1
+        The weight of an added row, against 1 for a real one.
+    random_state : int, numpy generator or None, default=None
+        Seeds the folds, and the sampler and estimator where they have no seed of their own.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of ``predict_proba``'s columns.
+    estimator_ : classifier
+        The clone that was fitted on all the rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from imbgan import MFCGANSampler, ResampledClassifier
+    >>> X, y = make_classification(1000, weights=[0.9], flip_y=0, random_state=0)
+    >>> model = ResampledClassifier(MFCGANSampler(n_steps=0), LogisticRegression(), random_state=0)
+    >>> float(model.fit(X, y).predict_proba(X)[:, 1].mean().round(1))
+    0.1
+    """
+
+    sampler: Any = param(REQUIRED, allowed.NONE | allowed.having("fit_resample", "a sampler"))
+    estimator: Any = param(REQUIRED, allowed.having("fit", "a classifier"))
+    _: KW_ONLY
+    scoring: Any = "balanced_accuracy"
+    cv: Any = param(
+        3,
+        allowed.number("an integer of at least 2", lambda value: value >= 2, Integral)
+        | allowed.having("split", "a splitter")
+        | allowed.having("__iter__", "folds"),
+    )
+    ensemble: bool = param(True, allowed.BOOLEAN)
+    added_weight: float = param(1.0, allowed.POSITIVE)
+    random_state: Any = param(None, allowed.RANDOM_STATE)
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit on anything that the sampler takes.
+
+        Parameters
+        ----------
+        X, y
+            Rows and their labels, or a torch ``Dataset`` of (image, label) and no ``y``. A
+            multi-label ``y`` gets a decision for each attribute.
+        sample_weight : array, default=None
+            An added row gets the weight of the real row behind it, or its class's mean weight.
+        groups : array, default=None
+            Such as patients. No group is in both a training fold and its held-out rows, nor on
+            both sides of the estimator's own folds.
+        """
+        check_parameters(self)
+        self._check_parts()
+        with unchanged_on_failure(self), config_context(enable_metadata_routing=False):
+            data = Examples(X, y, marker_of(self.sampler))
+            if unwrap(data.y, "y")[0].shape[1:] == (1,):
+                column_or_1d(data.targets, warn=True)  # as scikit-learn's classifiers warn
+            self._labels, self._is_multilabel = data.codec, data.is_multilabel
+            self.classes_ = data.codec.classes
+            check_scoring(self.scoring, data.classes)
+            self._fit(data, read_weights(sample_weight, len(data)), groups)
+        return self
+
+    def _check_parts(self) -> None:
+        steps_of(self.sampler)
+        name, tags = type(self.estimator).__name__, tags_of(self.estimator)
+        # A stack has no predict until it is fitted.
+        predicts = hasattr(self.estimator, "predict") or hasattr(self.estimator, "final_estimator")
+        if not predicts or tags.estimator_type not in (None, "classifier"):
+            raise ValueError(
+                f"The 'estimator' parameter must be a classifier with predict, but {name} is not."
+            )
+        if tags.input_tags.pairwise:
+            raise ValueError(
+                f"{name} takes a precomputed kernel or distances, to which no row can be added. "
+                "Give it the rows themselves."
+            )
+
+    def _fit(self, data: Examples, weights: np.ndarray, groups: Any) -> None:
+        rng = np.random.default_rng(resolve_seed(self.random_state))
+        totals = data.count(data.targets, weights)
+        if not totals.all():
+            lacking = data.describe(*np.argwhere(totals == 0)[0])
+            raise ValueError(f"No row with a sample_weight above zero is left for: {lacking}.")
+        folds = make_folds(data, self.cv, weights > 0, groups, rng)
+        members = [self._fit_member(data, weights, groups, np.flatnonzero(weights), rng)]
+        with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
+            members += [self._fit_member(data, weights, groups, train, rng) for train, _ in folds]
+        scores = self._score_held_out(members[1:], [data.take(test) for _, test in folds], totals)
+        held = np.concatenate([np.arange(0), *(test for _, test in folds)])
+        self._decisions = [
+            Decision.fit(self.scoring, data.classes, (own, truth, weights[held]), n / n.sum(), rng)
+            for own, truth, n in zip(scores, data.targets[held].T, totals, strict=True)
+        ]
+        self._members = members if self.ensemble else members[:1]
+        self.estimator_ = members[0].estimator
+
+    def _fit_member(
+        self,
+        data: Examples,
+        weights: np.ndarray,
+        groups: Any,
+        rows: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Member:
+        seed = None if self.random_state is None else resolve_seed(rng)
+        estimator, names = seeded_clone(self.estimator, seed), None
+        for part in parts_of(estimator):
+            if settings_of(part).get("decision_function_shape") == "ovo":  # a score for each pair
+                part.set_params(decision_function_shape="ovr")
+            if type(part).__module__.startswith("xgboost") and not data.is_multilabel:
+                names = np.arange(len(data.classes))  # it takes no other labels
+        trainer = Trainer(data, self.sampler, weights, groups, self.added_weight, seed, names=names)
+        return Member(estimator, trainer.fit(estimator, rows), data.is_multilabel)
+
+    def _score_held_out(
+        self, members: list[Member], held_out: list[Any], totals: np.ndarray
+    ) -> np.ndarray:
+        raw = [
+            member.raw_scores(X, self.classes_) for member, X in zip(members, held_out, strict=True)
+        ]
+        # A probability of exactly 0, as from a forest's votes, is read as just under the least.
+        least = [v[v > 0].min() / 2 for v, _ in raw if (v == 0).any() and (v > 0).any()]
+        # Nor may it ever count in a class's favour, however rare that class is.
+        priors = np.min([member.priors for member in members] or [totals], axis=0)[:, None]
+        self._floor = np.minimum(max(1e-30, min(least, default=0)), priors / 2)
+        scores = (member.scores(own, self._floor) for member, own in zip(members, raw, strict=True))
+        return np.concatenate([totals[:, None][:, :0], *scores], axis=1)
+
+    def _scores(self, X: Any) -> Iterator[tuple[Decision, np.ndarray]]:
+        check_is_fitted(self)
+        raw = [member.raw_scores(X, self.classes_) for member in self._members]
+        scores = [m.scores(own, self._floor) for m, own in zip(self._members, raw, strict=True)]
+        return zip(self._decisions, np.stack(scores, axis=1), strict=True)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's probability of each of ``classes_``, at their real frequencies."""
+        chances = [decision.chances(scores) for decision, scores in self._scores(X)]
+        return np.stack(chances, axis=2)[:, 1] if self._is_multilabel else chances[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the label that is best for ``scoring``, or rows of 0s and 1s as in ``fit``."""
+        said = np.column_stack([decision.decide(scores) for decision, scores in self._scores(X)])
+        return self._labels.predictions(said if self._is_multilabel else said[:, 0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A sampler that was passed in fitted holds the data of that fit, and is never used."""
+        return {**super().__getstate__(), "sampler": clone(self.sampler, safe=False)}
