@@ -21,10 +21,14 @@ assert pickle.loads(pickle.dumps(model)).score(X, y) > 0.9
 assert "torch" not in sys.modules
 from imbgan import GANSampler
 print(type(GANSampler.load(sys.argv[1])).__name__)
+import skorch  # its own options may import transformers
+before = set(sys.modules)
+imbgan.PretrainedFeatures("any")
+assert "transformers" not in sys.modules.keys() - before
 """
 
 
-def test_a_table_model_needs_no_torch_and_a_file_brings_its_own_classes(make, tmp_path):
+def test_a_fresh_process_imports_only_what_it_uses(make, tmp_path):
     make(n_steps=0).fit(np.eye(20), np.arange(20) % 2).save(path := tmp_path / "sampler.pt")
     printed = subprocess.check_output([sys.executable, "-c", WITHOUT_TORCH, path], text=True)
     assert printed.strip() == "MFCGANSampler"

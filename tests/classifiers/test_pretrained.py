@@ -1,8 +1,6 @@
 """These download facebook/dinov2-small and microsoft/resnet-50 once."""
 
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -93,12 +91,3 @@ def test_bad_requests_are_named(tiny, tmp_path):
         PretrainedFeatures(tmp_path).fit(images()[0])
     with pytest.raises(ValueError, match="need fine_tune=True"):
         small_cnn(pretrained=tiny, mirror=True).fit(*images())
-
-
-def test_transformers_is_not_imported_until_it_is_asked_for():
-    script = (
-        "import sys, skorch; before = set(sys.modules); "  # skorch's own options may import it
-        "import imbgan; imbgan.PretrainedFeatures('x'); "
-        "print('transformers' in sys.modules.keys() - before)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

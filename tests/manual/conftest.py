@@ -24,6 +24,8 @@ def short_fits(monkeypatch, tmp_path):
 
     monkeypatch.setattr(GANEstimator, "_settings", capped)
     monkeypatch.setattr("imbgan.cnn._classifier.AUTO_EPOCHS", (1, 1))
+    # Two steps teach nothing, so the search for the change at fault would only take time.
+    monkeypatch.setattr("imbgan.synthesis._class_check._weaken", lambda *_: None)
     monkeypatch.chdir(tmp_path)
     with joblib.parallel_config(backend="sequential"):  # a worker would not see the patches
         yield

@@ -1,5 +1,4 @@
 import datetime as dt
-import itertools
 import os
 import sys
 import uuid
@@ -20,7 +19,17 @@ from imbgan import ACGANSampler, Callback, ConvBackbone, GANSampler, MFCGANSampl
 from imbgan.nn import Part
 from imbgan.training import Method
 
-from support import SAMPLERS, assert_same, images, mixed_frame, mixed_polars_frame, pl, quick, table
+from support import (
+    DISTINCT,
+    SAMPLERS,
+    assert_same,
+    images,
+    mixed_frame,
+    mixed_polars_frame,
+    pl,
+    quick,
+    table,
+)
 
 
 def with_objects():
@@ -57,7 +66,8 @@ def path(tmp_path):
     ("kind", "data"),
     [
         *((MFCGANSampler, data) for data in DATA),
-        *itertools.product(SAMPLERS, ["pandas", "tensors"]),
+        *((kind, "pandas") for kind in DISTINCT if kind is not MFCGANSampler),
+        *((kind, "tensors") for kind in SAMPLERS if kind is not MFCGANSampler),
     ],
 )
 def test_a_loaded_sampler_gives_the_same_rows(kind, data, tmp_path):
