@@ -43,3 +43,13 @@ def test_with_nothing_to_learn_it_takes_no_step():
     sampler = Copier(random_state=0)
     assert np.bincount(sampler.fit_resample(*table())[1]).tolist() == [40, 40]
     assert sampler.history_ == []
+
+
+def test_handedness_that_no_class_mean_shows_is_learned():
+    """A corner lies anywhere, so only a trained network can tell which way it points."""
+    rng, corner = np.random.default_rng(0), np.zeros((8, 8))
+    corner[0, :3] = corner[:3, 0] = 1
+    X = np.array([np.roll(corner, shift, (0, 1)) for shift in rng.integers(8, size=(1000, 2))])
+    sampler = Copier(backbone=ConvBackbone(output_moves=0), random_state=0)
+    mirror = sampler.fit(X, np.arange(1000) % 2)._model.synthesizer.steps[-1]
+    assert mirror.allowed.tolist() == [False, False, True]
