@@ -1,6 +1,8 @@
 """GAN over-samplers for imbalanced images and tables."""
 
 import importlib
+import sys
+import types
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -44,10 +46,16 @@ _HOMES = {name: package for package, names in _NAMES.items() for name in names}
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for a lazy one
     __all__ = sorted(_HOMES)
 
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    class _LazyModule(types.ModuleType):
+        def __getattr__(self, name: str) -> Any:
+            if name not in _HOMES:
+                raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
 
-    def __dir__() -> list[str]:
-        return __all__
+        @property
+        def __dict__(self) -> dict[str, Any]:
+            """So that ``vars`` and ``dir`` show every name."""
+            globals().update({name: getattr(self, name) for name in __all__})
+            return globals()
+
+    sys.modules[__name__].__class__ = _LazyModule

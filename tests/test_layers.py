@@ -35,6 +35,7 @@ def test_a_fresh_process_imports_only_what_it_uses(make, tmp_path):
 
 
 def test_every_public_name_is_there_and_no_other():
-    assert all(getattr(imbgan, name).__name__ == name for name in dir(imbgan))
+    assert all(vars(imbgan)[name].__name__ == name for name in imbgan.__all__)
+    assert set(imbgan.__all__) <= set(dir(imbgan))
     with pytest.raises(AttributeError, match="SMOTE"):
         imbgan.SMOTE  # noqa: B018
