@@ -28,6 +28,7 @@ import imbgan
 from imbgan import AnchoredGANSampler, CNNClassifier, MFCGANSampler, ResampledClassifier
 
 N_CROPS, N_ROWS, N_FOLDS = 600, 1500, 5
+N_EPOCHS = 20
 TREES = HistGradientBoostingClassifier(max_iter=60, early_stopping=False)
 
 
@@ -79,13 +80,13 @@ def evaluation() -> Any:
 
 
 def classifiers() -> Any:
-    digits, cnn = load_digits(), CNNClassifier(max_epochs=20, random_state=0)
+    digits, cnn = load_digits(), CNNClassifier(max_epochs=N_EPOCHS, random_state=0)
     kept = ~np.isin(digits.target, [3, 8]) | (np.arange(1797) < 150)
     entries = {
         "none": cnn,
-        "adjusted loss": CNNClassifier(max_epochs=20, logit_adjustment=1, random_state=0),
+        "adjusted loss": CNNClassifier(max_epochs=N_EPOCHS, logit_adjustment=1, random_state=0),
         "balanced batches": CNNClassifier(
-            max_epochs=20, callbacks=[imbgan.BalancedBatches()], random_state=0
+            max_epochs=N_EPOCHS, callbacks=[imbgan.BalancedBatches()], random_state=0
         ),
         "two phases": imbgan.TwoPhaseClassifier(cnn, random_state=0),
         "EOS": imbgan.EOSClassifier(cnn, random_state=0),

@@ -23,6 +23,11 @@ GANS = {
 COPIES, FLAT_SMOTE = imbgan.FlatSampler(RandomOverSampler()), imbgan.FlatSampler(SMOTE())
 
 
+def small_cnn(**settings: Any) -> imbgan.CNNClassifier:
+    """The plain network, under which samplers differ most. network.py scores the default one."""
+    return imbgan.CNNClassifier(architecture="small", **settings)
+
+
 def prefixed(first: Any, estimator: Any) -> Any:
     """A pipeline may not hold another, so the estimator's own steps are taken out."""
     return make_pipeline(first, *dict(getattr(estimator, "steps", [("", estimator)])).values())

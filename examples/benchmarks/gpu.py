@@ -29,7 +29,7 @@ from imbgan import (
 )
 
 from datasets import cut_classes, load_images, load_table
-from entries import COPIES, seeded
+from entries import COPIES, seeded, small_cnn
 
 ADJUSTED, UNCUT = "No sampler, adjusted loss", "Uncut data"
 N_SEEDS = 3  # of the small CNN
@@ -76,7 +76,7 @@ def speed_lines(images: tuple, table: tuple, args: argparse.Namespace) -> Iterat
         yield f"| {name} | {' | '.join(cells)} |"
     full_size = cell(MFCGANSampler, images, args.device, backbone=ResNetBackbone(width=args.width))
     yield f"| Full-size MFC-GAN, {args.set} | | | {full_size} |"
-    cpu, gpu = (timed(CNNClassifier(device=where).fit, *images) for where in ("cpu", args.device))
+    cpu, gpu = (timed(small_cnn(device=where).fit, *images) for where in ("cpu", args.device))
     yield f"| `CNNClassifier.fit`, {args.set} | {cpu:.2f} | | {gpu:.2f} |\n"
 
 
@@ -146,7 +146,7 @@ def score_lines(data: tuple[np.ndarray, ...], args: argparse.Namespace) -> Itera
         if hasattr(sampler, "sample"):
             cells = judge_samples(sampler)
         settings = {"logit_adjustment": name == ADJUSTED, "device": args.device}
-        small = [CNNClassifier(random_state=seed, **settings).fit(*rows) for seed in range(N_SEEDS)]
+        small = [small_cnn(random_state=seed, **settings).fit(*rows) for seed in range(N_SEEDS)]
         cells += [accuracy(*small), accuracy(fit_resnet(rows, random_state=0, **settings))]
         yield f"| {name} | {' | '.join(cells)} |"
 

@@ -8,7 +8,6 @@ from sklearn.metrics import recall_score
 
 from imbgan import (
     BalancedBatches,
-    CNNClassifier,
     DynamicSampling,
     EOSClassifier,
     ResampledClassifier,
@@ -17,28 +16,28 @@ from imbgan import (
 
 from ablations import AidedCopies, StartAlone
 from datasets import cut_classes, load_images
-from entries import COPIES, FLAT_SMOTE, GANS, RECIPE, after, seeded, tuned
+from entries import COPIES, FLAT_SMOTE, GANS, RECIPE, after, seeded, small_cnn, tuned
 from results import parse_arguments, record
 from rivals import HandPicked
 
 SETS, N_RUNS = ["mnist", "fashion", "cifar10", "scenes", "tiles"], 2
-CNN = CNNClassifier()
+CNN = small_cnn()
 MAIN = {
     "none": CNN,
     **after({"copies": COPIES, "SMOTE": FLAT_SMOTE, "augmentation": HandPicked()}, CNN),
-    "adjusted loss": CNNClassifier(logit_adjustment=1),
-    "adjusted loss + augmentation": CNNClassifier(logit_adjustment=1, augmentation=1),
+    "adjusted loss": small_cnn(logit_adjustment=1),
+    "adjusted loss + augmentation": small_cnn(logit_adjustment=1, augmentation=1),
     **tuned(CNN),
     **after({name: GANS[name] for name in ("MFC-GAN", "anchored")}, CNN),
-    RECIPE: ResampledClassifier(GANS["anchored"], CNN),
+    RECIPE: ResampledClassifier(GANS["anchored"], CNN, added_weight=1),
 }
 # These run on fashion alone.
 OTHERS = {
     **after({name: gan for name, gan in GANS.items() if name not in MAIN}, CNN),
     **after({"MFC-GAN, untrained": StartAlone(), "MFC-GAN's steps on copies": AidedCopies()}, CNN),
-    **after({"copies + MixUp": COPIES}, CNNClassifier(mixing="mixup")),
-    "balanced batches": CNNClassifier(callbacks=[BalancedBatches()]),
-    "dynamic sampling": CNNClassifier(callbacks=[DynamicSampling()]),
+    **after({"copies + MixUp": COPIES}, small_cnn(mixing="mixup")),
+    "balanced batches": small_cnn(callbacks=[BalancedBatches()]),
+    "dynamic sampling": small_cnn(callbacks=[DynamicSampling()]),
     "two phases": TwoPhaseClassifier(CNN),
     "EOS": EOSClassifier(CNN),
 }

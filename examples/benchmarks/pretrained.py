@@ -26,7 +26,9 @@ ON_FEATURES = {
     ),
     "logistic, tuned threshold": tuned(LOGISTIC)["tuned threshold"],
     **after({"logistic, SMOTE": FLAT_SMOTE, "logistic, MFC-GAN": GANS["MFC-GAN"]}, LOGISTIC),
-    "logistic, MFC-GAN and tuned threshold": ResampledClassifier(GANS["MFC-GAN"], LOGISTIC),
+    "logistic, MFC-GAN and tuned threshold": ResampledClassifier(
+        GANS["MFC-GAN"], LOGISTIC, added_weight=1
+    ),
 }
 
 

@@ -30,7 +30,7 @@ def models(classifier: Any) -> dict[str, Any]:
         **after({"copies": copies}, plain),
         **tuned(plain),
         **after({"edits": EDITS}, plain),
-        RECIPE: ResampledClassifier(EDITS, plain),
+        RECIPE: ResampledClassifier(EDITS, plain, added_weight=1),
     }
 
 

@@ -9,14 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._seeding import resolve_seed
 from ..encoding import ClassRows, Encoded, ImageLayout, thin_classes
-from ..nn import ConvBackbone, RandomSource, random_move, small_move
-from ..synthesis import Mirror
+from ..nn import FLIPS, ConvBackbone, RandomSource, random_move, small_move
+from ..synthesis import Mirror, possible_flips
 from ..training import SymmetryTest
-from ._dataset import ImageDataset
+from ._dataset import ImageDataset, batches_per_epoch
 from ._mixing import Mixer
+from ._networks import is_pooled
 
-MAX_TESTED_ROWS, MAX_TESTED_VALUES = 4096, 2**25
+MAX_TESTED_ROWS, MAX_TESTED_VALUES, TESTED_SIDE = 4096, 2**24, 16
+MIN_UPDATES = 200  # a shorter fit would not pay for the test, nor learn a handedness
+MANY_EPOCHS = 20
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,18 @@ class Augmentation:
 
     @classmethod
     def of(cls, cnn: Any) -> "Augmentation":
-        mirror, mixer = None, None
-        if cnn.flips_:
-            is_allowed = [name in cnn.flips_ for name in Mirror.knobs]
-            mirror = Mirror(3 - is_allowed[::-1].index(True)).to(cnn.device)
-            mirror.allowed.copy_(torch.tensor(is_allowed[: mirror.n_flips]))
+        """The pooled network is handed its flips and shifts, since it applies them itself."""
+        layout, mixer = cnn.inputs_.codec.layout, None
+        mirror: Any = Mirror.of(cnn.flips_, layout).to(cnn.device)
+        if is_pooled(cnn):
+            network = getattr(cnn.module_, "_orig_mod", cnn.module_)  # inside compile's wrapper
+            network.mirror, network.reach = mirror, round(cnn.shift * max(layout.shape[1:]) + 1e-3)
+        if is_pooled(cnn) or not cnn.flips_:
+            mirror = None
         if cnn.mixing is not None:
             sizes = torch.from_numpy(cnn.targets_.sizes).to(cnn.device)
             mixer = Mixer(cnn.mixing, cnn.mixing_alpha, sizes, cnn.rng_)
-        return cls(float(cnn.augmentation), small_move(cnn.inputs_.codec.layout), mirror, mixer)
+        return cls(float(cnn.augmentation), small_move(layout), mirror, mixer)
 
     def __call__(
         self, images: Tensor, targets: Tensor, random: RandomSource
@@ -48,16 +55,30 @@ class Augmentation:
         return self.mixer(images, targets) if self.mixer else (images, targets)
 
 
-def learn_flips(dataset: ImageDataset, layout: ImageLayout, seed: int) -> tuple[str, ...]:
-    """Name the reflections that leave the images as plausible as they were."""
-    if not layout.n_flips:
+def choose_flips(cnn: Any, dataset: ImageDataset) -> tuple[str, ...]:
+    if cnn.mirror != "auto":
+        return tuple(cnn.mirror) if np.ndim(cnn.mirror) else ("left-right",) * bool(cnn.mirror)
+    layout, n_updates = (
+        cnn.inputs_.codec.layout,
+        cnn.n_epochs_ * batches_per_epoch(cnn, len(dataset)),
+    )
+    if not (is_pooled(cnn) and layout.n_flips) or n_updates < MIN_UPDATES:
         return ()
-    labels = np.unique(dataset.y.numpy(), axis=0, return_inverse=True)[1]
+    found = _find_symmetries(dataset, layout, resolve_seed(cnn.rng_))
+    if cnn.n_epochs_ >= MANY_EPOCHS:  # against memorising, even unlikely views are worth their cost
+        found |= {"left-right", "up-down"}
+    if found >= {"left-right", "up-down"}:  # these give the turns too
+        found -= {"half turn", "quarter turn"} if "diagonal" in found else {"half turn"}
+    return tuple(name for name in FLIPS if name in found)
+
+
+def _find_symmetries(dataset: ImageDataset, layout: ImageLayout, seed: int) -> set[str]:
+    labels = np.unique(dataset.y.cpu().numpy(), axis=0, return_inverse=True)[1]
     n_rows = min(MAX_TESTED_ROWS, MAX_TESTED_VALUES // math.prod(layout.shape))
     n_classes = int(labels.max()) + 1
     rows = np.concatenate(thin_classes(labels, n_classes, max(8, n_rows // n_classes)))
     images = Encoded.from_floats(dataset.images[torch.from_numpy(rows)])
-    mirror, random = Mirror(layout.n_flips), RandomSource(seed)
-    data = ClassRows(images, labels[rows], n_classes, random.device)
-    SymmetryTest(mirror, ConvBackbone(), layout).run(data, random)
-    return tuple(itertools.compress(Mirror.knobs, mirror.allowed))
+    mirror, random, small = Mirror(len(FLIPS)), RandomSource(seed), layout.within(TESTED_SIDE)
+    data = ClassRows(images, labels[rows], n_classes, random.device).shrunk(small.shape[1:], n_rows)
+    SymmetryTest(mirror, ConvBackbone(), small).run(data, random)
+    return set(itertools.compress(FLIPS, mirror.allowed)) & set(possible_flips(layout))

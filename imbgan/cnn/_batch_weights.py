@@ -1,4 +1,4 @@
-"""skorch callbacks that choose how often each class is trained on."""
+"""Choose how often each class is trained on: by two skorch callbacks, or by class_balance."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ from .._constraints import check_parameters, param
 from .._seeding import resolve_seed
 from ._dataset import read_class_indices
 from ._loss import first_output
+from ._networks import is_pooled
 
+CLASS_BALANCE = 0.5
 MAX_SCORED_ROWS = 256  # of each class
 
 
@@ -164,3 +166,21 @@ def _predict(net: Any, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
         predicted.append((output.argmax(1) if output.ndim > 1 else output > 0).cpu().long())
         truth.append(unpack_data(batch[:2])[1].cpu().long().flatten())
     return torch.cat(truth).numpy(), torch.cat(predicted).numpy()
+
+
+def class_draws(cnn: Any, targets: np.ndarray) -> np.ndarray | None:
+    """Return None where rows are drawn as they are, or in a way of the user's own."""
+    loader = cnn.get_params_for("iterator_train")
+    is_users = any(isinstance(callback, ClassShares) for _, callback in cnn.callbacks_) or (
+        {"sampler", "batch_sampler"} & loader.keys() or not loader.get("shuffle", True)
+    )
+    is_taken = is_users or targets.ndim > 1 or cnn.iterator_train is not torch.utils.data.DataLoader
+    if cnn.class_balance == "auto":
+        balance = CLASS_BALANCE if is_pooled(cnn) and not is_taken else 0
+    elif (balance := cnn.class_balance) and is_taken:
+        raise ValueError(
+            "class_balance needs one class for each image, and no other way to draw them."
+        )
+    if not balance:
+        return None
+    return np.bincount(targets, minlength=len(cnn.classes_)).clip(min=1) ** -float(balance)

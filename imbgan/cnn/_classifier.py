@@ -1,6 +1,7 @@
 """A skorch classifier that is safe to put after an over-sampler."""
 
 import math
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Self
 
@@ -16,20 +17,21 @@ from .._seeding import resolve_seed
 from .._torch_state import private_torch
 from ..data import ImageStream, Rows, check_lengths, read_images, read_weights, some_images
 from ..nn import RandomSource, initialize
-from ..synthesis import Mirror
-from ._augmentation import Augmentation, learn_flips
+from ._augmentation import Augmentation, choose_flips
+from ._batch_weights import class_draws
 from ._dataset import ImageDataset, batches_per_epoch, is_encoded, make_loader
 from ._fitting import refuse_divergence, run_quiet_epoch, train
 from ._graphed import GraphedPass, replaying
 from ._inputs import ImageInput
 from ._loss import Loss, are_probabilities, first_output, with_first
-from ._networks import build_network
+from ._muon import Muon
+from ._networks import build_network, is_pooled
 from ._portable import go_to_device, state_on_cpu
 from ._rates import WarmUpAndDecay, arrange_optimizer, slow_pretrained_weights
-from ._settings import DROPOUT, WIDTH, check_settings
+from ._settings import SHIFT, WIDTH, check_settings
 from ._targets import Attributes, fit_targets
 
-AUTO_UPDATES, AUTO_EPOCHS = 1500, (2, 60)
+AUTO_UPDATES, POOLED_UPDATES, MAX_EPOCHS = 1500, 600, 60
 
 
 class CNNClassifier(NeuralNetClassifier):
@@ -42,24 +44,32 @@ class CNNClassifier(NeuralNetClassifier):
 
     Parameters
     ----------
-    architecture : {"small", "resnet"}, default="small"
-        A plain CNN, or a small residual network. That one is more accurate on photographs, with
-        ``augmentation`` and enough epochs, and several times slower on a CPU.
+    architecture : {"pooled", "small", "resnet"}, default="pooled"
+        ``"pooled"`` has batch norm and global pooling, and shifts and flips its training images.
+        It is told of each change, so it can still learn a position or a handedness. ``"small"`` is
+        a plain CNN. ``"resnet"`` needs ``augmentation`` and many epochs, so it is for a GPU.
     width : int, default=16
-        Channels of the first convolution. Later ones have more.
-    dropout : float, default=0.3
-        Dropout before the output layer.
+        Scales the channels of every convolution.
+    dropout : float or "auto", default="auto"
+        Dropout before the output layer: none in the pooled network, and 0.3 in the others.
     logit_adjustment : float, default=0
         Add this many times the log class frequencies to the logits, in training only. At 1 the
         network treats all classes as equally common, which suits balanced accuracy.
     class_weight : "balanced", dict or None, default=None
         Weigh each class's loss by the inverse of its frequency, or by a dict from label to weight.
+    class_balance : float or "auto", default="auto"
+        Each class is drawn in proportion to ``count ** (1 - class_balance)``, and the loss allows
+        for that, so probabilities keep their meaning. ``"auto"`` is 0.5 for the pooled network,
+        unless a callback or loader of yours draws the rows, and otherwise 0.
     augmentation : float or bool, default=0
         Strength of random affine moves of each training batch. At 1, or ``True``, they reach 14
         degrees, 15% in scale and 7% of a side.
-    mirror : bool or "auto", default=False
-        Also flip half of the training images from left to right. It suits most photographs.
-        ``"auto"`` learns which reflections are harmless, as the samplers do, and uses those.
+    mirror : bool, list of str or "auto", default="auto"
+        Flips of the training images: any of ``"left-right"``, ``"up-down"``, ``"diagonal"``,
+        ``"half turn"`` and ``"quarter turn"``. ``True`` is the first. With ``"auto"`` the pooled
+        network learns which to use, in a fit of 200 updates or more; other networks use none.
+    shift : float, default=0.0625
+        The most that the pooled network shifts a training image, as a share of its longer side.
     mixing : {None, "mixup", "cutmix", "fmix", "remix"}, default=None
         Train on mixtures of two images, with soft labels. MixUp blends them, CutMix pastes a box
         and FMix pastes smooth blobs. Remix is MixUp with labels that favour the smaller class.
@@ -82,12 +92,13 @@ class CNNClassifier(NeuralNetClassifier):
     channel_axis : {"auto", 1, -1, None}, default="auto"
         Where the channels of images or signals are in ``X``, as for :class:`ConvBackbone`.
     max_epochs : int or "auto", default="auto"
-        ``"auto"`` aims at 1,500 updates, within 2 to 60 epochs.
+        ``"auto"`` aims at 600 updates of the pooled network or 1,500 of another, within 60 epochs.
     batch_size : int, default=64
         Images in each update.
     lr : float, default=0.003
-        Adam's highest rate. It warms up and then decays, unless ``callbacks`` has an
-        ``LRScheduler``. ``callbacks__schedule=None`` holds it.
+        Adam's highest rate, and a thirtieth of Muon's on the pooled network's inner filters.
+        It warms up and then decays, unless ``callbacks`` has an ``LRScheduler``.
+        ``callbacks__schedule=None`` holds it.
     device : "auto", str or torch.device, default="auto"
         ``"auto"`` trains on CUDA where there is a GPU.
     n_threads : int or None, default=1
@@ -105,7 +116,7 @@ class CNNClassifier(NeuralNetClassifier):
         The sorted labels, in the order of ``predict_proba``'s columns. For a multi-label ``y``,
         the positions of its columns.
     flips_ : tuple of str
-        The reflections in use: any of ``"left-right"``, ``"up-down"`` and ``"diagonal"``.
+        The flips and turns in use.
 
     Examples
     --------
@@ -128,13 +139,15 @@ class CNNClassifier(NeuralNetClassifier):
         self,
         module: Any = None,
         *,
-        architecture: str = "small",
+        architecture: str = "pooled",
         width: int = WIDTH,
-        dropout: float = DROPOUT,
+        dropout: float | str = "auto",
         logit_adjustment: float = 0,
         class_weight: Any = None,
+        class_balance: float | str = "auto",
         augmentation: float = 0,
-        mirror: bool | str = False,
+        mirror: bool | str | Sequence[str] = "auto",
+        shift: float = SHIFT,
         mixing: str | None = None,
         mixing_alpha: float = 1.0,
         pretrained: str | PathLike[str] | None = None,
@@ -151,7 +164,7 @@ class CNNClassifier(NeuralNetClassifier):
         n_threads: int | None = 1,
         random_state: Any = None,
         criterion: Any = torch.nn.CrossEntropyLoss,
-        optimizer: Any = torch.optim.Adam,
+        optimizer: Any = Muon,
         train_split: Any = None,
         verbose: int = 0,
         **kwargs: Any,
@@ -162,6 +175,8 @@ class CNNClassifier(NeuralNetClassifier):
         self.class_weight = class_weight
         self.augmentation = augmentation
         self.mirror = mirror
+        self.shift = shift
+        self.class_balance = class_balance
         self.pretrained = pretrained
         self.pretrained_revision = pretrained_revision
         self.pretrained_size = pretrained_size
@@ -221,17 +236,15 @@ class CNNClassifier(NeuralNetClassifier):
                 self._learn_formats(some_images(images), y if classes is None else classes)
             given = None if sample_weight is None else weights / weights.mean()
             dataset = self._dataset(images, targets := self.targets_.codec.read_like(y), given)
+            self.targets_.sizes = self.targets_.sizes + self.targets_.count(targets, weights)
+            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(dataset))
+            if not self.initialized_ or self.mirror != "auto":
+                self.flips_ = choose_flips(self, dataset)
             if not self.initialized_:
                 self._start(dataset)
             go_to_device(self)
-            self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(dataset))
-            self.targets_.sizes = self.targets_.sizes + self.targets_.count(targets, weights)
-            if self.mirror != "auto":
-                self.flips_ = Mirror.knobs[: bool(self.mirror)]
             self.augmentation_ = Augmentation.of(self)
-            self.loss_ = Loss.of(
-                self.targets_, self.class_weight, self.logit_adjustment, self.device
-            )
+            self.loss_ = Loss.of(self, class_draws(self, targets), self.device)
             with replaying(self, is_plain=type(self) is CNNClassifier and not fit_params):
                 train(self, dataset, fit_params)
         return self
@@ -265,19 +278,22 @@ class CNNClassifier(NeuralNetClassifier):
         check_lengths(len(images), len(targets))
         return ImageDataset(self.inputs_.encode(images, self.device), targets, weights)
 
+    @torch.no_grad()
     def _start(self, dataset: ImageDataset) -> None:
-        """Build the network, and take what it and the augmentation need from the first images."""
+        """Build the network, and take its start from the first images."""
         self.initialize()
         if self.inputs_.features is not None:
-            self.module_.standardize(dataset.images[:: max(1, len(dataset) // 4096)])  # type: ignore[index]
-        self.flips_ = ()
-        if self.mirror == "auto":
-            self.flips_ = learn_flips(dataset, self.inputs_.codec.layout, resolve_seed(self.rng_))
+            self.module_.standardize(dataset.spread_over(4096))
+        if is_pooled(self):
+            self.module_.standardize(dataset.spread_over(min(512, 2**21 // self.n_features_in_)))
+            prior = self.targets_.log_prior(self.targets_.class_weights(self.class_weight))
+            self.module_.head.bias.copy_(torch.from_numpy((1 - self.logit_adjustment) * prior))
 
     def _count_epochs(self, n_rows: int) -> int:
         if self.max_epochs != "auto":
             return self.max_epochs
-        return int(np.clip(round(AUTO_UPDATES / batches_per_epoch(self, n_rows)), *AUTO_EPOCHS))
+        n_updates, fewest = (POOLED_UPDATES, 1) if is_pooled(self) else (AUTO_UPDATES, 2)
+        return min(MAX_EPOCHS, max(fewest, round(n_updates / batches_per_epoch(self, n_rows))))
 
     def _augmented(self, batch: Any) -> tuple[Tensor, Tensor]:
         images, targets = (part.to(self.device) for part in self.loss_.take_weights(batch))

@@ -49,6 +49,10 @@ class ImageDataset(Dataset):
     def y(self) -> Tensor:
         return self.columns[0]
 
+    def spread_over(self, n_rows: int) -> Tensor:
+        """Return about so many of the images, evenly spaced."""
+        return self.images[torch.arange(0, len(self), max(1, len(self) // max(2, n_rows)))]
+
     def move_to(self, device: torch.device) -> None:
         """Data too large for the card stays on the host."""
         if isinstance(self.images, Encoded) and self.images.fits_on(device):
@@ -87,6 +91,7 @@ class WholeBatches:
     batch_size: int
     generator: torch.Generator
     shuffle: bool = False
+    sampler: "ClassDraws | None" = None
 
     def __len__(self) -> int:
         return -(-len(self.dataset) // self.batch_size)
@@ -94,7 +99,29 @@ class WholeBatches:
     def __iter__(self) -> Iterator[list[Tensor]]:
         whole, rows = whole_and_rows(self.dataset)
         rows = rows[torch.randperm(len(rows), generator=self.generator)] if self.shuffle else rows
+        rows = rows if self.sampler is None else rows[self.sampler.draw()]
         return map(whole.batch, rows.to(whole.y.device).split(int(self.batch_size)))
+
+
+@dataclass(frozen=True)
+class ClassDraws:
+    """An epoch's rows, each as near to its expected number of times as can be."""
+
+    weights: Tensor
+    generator: torch.Generator
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.draw().tolist())
+
+    def draw(self) -> Tensor:
+        n, generator = len(self), self.generator
+        order = torch.randperm(n, generator=generator)
+        ends = self.weights[order].cumsum(0)
+        marks = torch.randperm(n, generator=generator).to(ends) + 0.5
+        return order[torch.searchsorted(ends, marks * ends[-1] / n)]
 
 
 def has_plain_loader(net: Any, name: str) -> bool:
@@ -108,7 +135,12 @@ def make_loader(net: Any, dataset: Any, training: bool) -> Any:
     settings = {"batch_size": net.batch_size, "generator": torch.Generator()}
     if training and not {"sampler", "batch_sampler"} & given.keys():
         settings |= {"shuffle": True, "generator": net.shuffler_.generator}
+        if (draws := net.loss_.draws) is not None and is_encoded(dataset):
+            weights = torch.from_numpy(draws[read_class_indices(dataset)])
+            settings |= {"sampler": ClassDraws(weights, settings["generator"])}
     settings |= given
+    if isinstance(settings.get("sampler"), ClassDraws):
+        settings["shuffle"] = False
     if settings["batch_size"] == -1:
         settings["batch_size"] = len(dataset)
     is_plain = is_encoded(dataset) and has_plain_loader(net, name)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..training import Replay
+from ._muon import Muon
 
 
 class GraphedPass:
@@ -52,7 +53,7 @@ def replaying(net: Any, is_plain: bool) -> Iterator[None]:
         and net.device.startswith("cuda")
         and net.module is None
         and net.criterion is torch.nn.CrossEntropyLoss
-        and net.optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
+        and net.optimizer in (Muon, torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
         and not (net.callbacks or net.get_params_for("callbacks"))
         # Mixing draws on the host, and a pretrained network's code is not ours.
         and not (net.mixing or net.fine_tune)

@@ -1,14 +1,19 @@
 """CNNClassifier's loss: the user's criterion, adjusted for the classes' sizes and weighted."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ._networks import is_pooled
 from ._targets import Classes
+
+SMOOTHING = 0.05
 
 
 @dataclass
@@ -17,16 +22,27 @@ class Loss:
     class_weights: Tensor
     log_prior: Tensor | None  # added to the logits in training
     weighs_classes: bool
+    draws: np.ndarray | None  # how often each class's rows are drawn, against the usual once
+    shares: Tensor | None  # of the classes in a batch, towards which labels are smoothed
     row_weights: Tensor | None = None  # of the batch in hand, since skorch passes only pairs
 
     @classmethod
-    def of(cls, targets: Classes, class_weight: Any, adjustment: float, device: str) -> "Loss":
-        weights = targets.class_weights(class_weight)
-        on_device, prior = (
-            torch.tensor(values, dtype=torch.float32, device=device)
-            for values in (weights, adjustment * targets.log_prior(weights))
+    def of(cls, cnn: Any, draws: np.ndarray | None = None, device: str = "cpu") -> "Loss":
+        """The draws are undone in the logits, so they leave the probabilities as they were."""
+        weights = cnn.targets_.class_weights(cnn.class_weight)
+        prior = cnn.logit_adjustment * cnn.targets_.log_prior(weights)
+        offsets = prior if draws is None else prior + np.log(draws)
+        shares = cnn.targets_.sizes * weights * (1 if draws is None else draws)
+        is_smooth = is_pooled(cnn) and cnn.criterion is nn.CrossEntropyLoss and shares.ndim == 1
+        place = functools.partial(torch.tensor, dtype=torch.float32, device=device)
+        return cls(
+            cnn.targets_,
+            place(weights),
+            place(offsets) if offsets.any() else None,
+            cnn.class_weight is not None,
+            draws,
+            place(shares / shares.sum()) if is_smooth else None,
         )
-        return cls(targets, on_device, prior if adjustment else None, class_weight is not None)
 
     def take_weights(self, batch: Any) -> Any:
         """Leave the batch a pair, in place, as skorch's callbacks expect it."""
@@ -41,6 +57,12 @@ class Loss:
             output = with_first(output, first_output(output) + self.log_prior)
         if isinstance(criterion, nn.NLLLoss):  # skorch takes the log itself
             output = output.softmax(1)
+        loss = self._weighted(apply, criterion, output, y)
+        if not training or self.shares is None:
+            return loss
+        return loss.lerp(-(output.log_softmax(1) @ self.shares).mean(), SMOOTHING)
+
+    def _weighted(self, apply: Any, criterion: Any, output: Any, y: Tensor) -> Tensor:
         rows, self.row_weights = self.row_weights, None
         if rows is None and not self.weighs_classes:
             return apply(output, y)

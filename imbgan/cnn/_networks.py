@@ -1,4 +1,4 @@
-"""The networks inside CNNClassifier."""
+"""Build the network that CNNClassifier's settings name."""
 
 import math
 from typing import Any
@@ -7,25 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from ..encoding import ImageLayout, SignalLayout
-from ..nn import Down, Linear, Pretrained, RandomSource
+from ..nn import Down, Dropout, Linear, Pretrained
 from ._inputs import ImageInput
+from ._pooled import PooledCNN
 
+DROPOUT = 0.3
 RELU_GAIN = math.sqrt(2)
 LARGEST_SIDE = 32
 SMALLEST_SIDE = 4
-
-
-class Dropout(nn.Module):
-    """Dropout that draws from a private generator."""
-
-    def __init__(self, rate: float, random: RandomSource) -> None:
-        super().__init__()
-        self.rate, self.random = rate, random
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return x
-        return x * (self.random.uniform(*x.shape) >= self.rate) / (1 - self.rate)
 
 
 class SmallCNN(nn.Module):
@@ -128,12 +117,17 @@ class FineTuned(nn.Module):
         return self.head(self.dropout(nn.functional.layer_norm(features, features.shape[1:]) / 4))
 
 
-ARCHITECTURES = {"small": SmallCNN, "resnet": SmallResNet}
+ARCHITECTURES = {"pooled": PooledCNN, "small": SmallCNN, "resnet": SmallResNet}
+
+
+def is_pooled(cnn: Any) -> bool:
+    return cnn.module is None and cnn.pretrained is None and cnn.architecture == "pooled"
 
 
 def build_network(cnn: Any, inputs: ImageInput, n_outputs: int) -> nn.Module:
     """Return the network that the settings name, with weights yet to be drawn."""
-    dropout = Dropout(cnn.dropout, cnn.random_)
+    usual = 0.0 if is_pooled(cnn) else DROPOUT
+    dropout = Dropout(usual if cnn.dropout == "auto" else cnn.dropout, cnn.random_)
     if inputs.features is not None:
         return FeatureHead(len(inputs.features.get_feature_names_out()), n_outputs, dropout)
     if cnn.pretrained is not None:

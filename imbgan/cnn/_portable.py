@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from .._seeding import resolve_seed
-from ..nn import RandomSource
+from ..nn import Dropout, RandomSource
 from ._augmentation import Augmentation
 from ._loss import Loss
 from ._mixing import Mixer
-from ._networks import Dropout
 
 
 def state_on_cpu(net: Any) -> dict[str, Any]:

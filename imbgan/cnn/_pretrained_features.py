@@ -1,7 +1,10 @@
 """Images to a table, through a frozen pretrained network."""
 
 import copy
+import functools
+import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Any, Self
@@ -16,8 +19,9 @@ from .._constraints import REQUIRED, check_parameters, param
 from .._devices import DEVICE, resolve_device, usable_device
 from .._progress import progress_bar
 from .._rollback import unchanged_on_failure
+from .._sharing import shared_results
 from .._torch_state import private_torch
-from ..data import ImageStream, read_images, some_images, take
+from ..data import ImageStream, Rows, read_images, some_images, take
 from ..encoding import ImageCodec
 from ..nn import Pretrained, check_channels
 
@@ -74,10 +78,12 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         rows = some_images(read_images(X))
         with unchanged_on_failure(self), private_torch(None):
             self.codec_ = fit_natural_codec(rows, self.image_shape, self.channel_axis)
-            self.network_ = Pretrained(self.pretrained, self.size, self.revision)
+            shared, key = shared_results(), (str(self.pretrained), self.size, self.revision)
+            if key not in shared:
+                shared[key] = Pretrained(*key)
+            self.network_ = shared[key]
             self.n_features_in_ = math.prod(rows.shape[1:])
-            with torch.no_grad():
-                self._n_features_out = self.network_(self.codec_.encode(rows[:1])[:]).shape[1]
+            self._n_features_out = self._features(rows[:1], lambda: self.network_).shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -87,19 +93,35 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         device = resolve_device(usable_device(str(self.device)))
         features = np.empty((len(images), self._n_features_out), dtype=np.float32)
         bar = progress_bar(type(self).__name__, len(images), "image", self.verbose)
-        with private_torch(None), torch.no_grad(), bar:
-            # The network that is kept stays on the CPU, so that it loads on any machine.
-            network = (
+        # The network that is kept stays on the CPU, so that it loads on any machine.
+        on_device = functools.cache(
+            lambda: (
                 self.network_ if device.type == "cpu" else copy.deepcopy(self.network_).to(device)
             )
+        )
+        with private_torch(None), bar:
             for start in range(0, len(images), self.batch_size):
                 rows = np.arange(start, min(start + self.batch_size, len(images)))
                 chunk = (
                     images.read(rows)[0] if isinstance(images, ImageStream) else take(images, rows)
                 )
-                features[rows] = network(self.codec_.encode(chunk)[:].to(device)).cpu().numpy()
+                features[rows] = self._features(chunk, on_device)
                 bar.update(len(rows))
         return features
+
+    @torch.no_grad()
+    def _features(self, images: Rows, get_network: Callable[[], Pretrained]) -> np.ndarray:
+        """Run the network only on images that no other estimator in this fit has shown it."""
+        pixels, known = (
+            self.codec_.encode(images)[:],
+            shared_results().setdefault(self.network_, {}),
+        )
+        keys = [(image.shape, hashlib.sha256(image.tobytes()).digest()) for image in pixels.numpy()]
+        if new := {key: row for row, key in enumerate(keys) if key not in known}:
+            network = get_network()
+            found = network(pixels[list(new.values())].to(network.mean.device))
+            known.update(zip(new, found.cpu().numpy(), strict=True))
+        return np.stack([known[key] for key in keys])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

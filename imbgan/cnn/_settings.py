@@ -8,14 +8,16 @@ from skorch.dataset import Dataset
 from .. import _constraints as allowed
 from .._constraints import Constraint, check_parameters
 from .._devices import DEVICE, resolve_device
+from ..nn import FLIP_NAMES
 from ._mixing import METHODS
-from ._networks import ARCHITECTURES
+from ._networks import ARCHITECTURES, is_pooled
 
-WIDTH, DROPOUT = 16, 0.3
+WIDTH, SHIFT = 16, 0.0625
 CONSTRAINTS = {
     "architecture": allowed.one_of(*ARCHITECTURES),
     "width": allowed.COUNT,
-    "dropout": allowed.number("a number from 0 to below 1", lambda value: 0 <= value < 1),
+    "dropout": allowed.AUTO
+    | allowed.number("a number from 0 to below 1", lambda value: 0 <= value < 1),
     "logit_adjustment": allowed.NOT_NEGATIVE | allowed.BOOLEAN,
     "class_weight": allowed.one_of(None, "balanced")
     | Constraint(
@@ -25,7 +27,9 @@ CONSTRAINTS = {
         ),
     ),
     "augmentation": allowed.NOT_NEGATIVE | allowed.BOOLEAN,
-    "mirror": allowed.BOOLEAN | allowed.AUTO,
+    "mirror": allowed.BOOLEAN | allowed.AUTO | FLIP_NAMES,
+    "shift": allowed.SHARE,
+    "class_balance": allowed.AUTO | allowed.SHARE,
     "pretrained": allowed.NONE | allowed.PRETRAINED,
     "pretrained_revision": allowed.REVISION,
     "pretrained_size": allowed.NONE | allowed.COUNT,
@@ -48,14 +52,14 @@ def check_settings(cnn: Any) -> None:
     check_parameters(cnn, CONSTRAINTS)
     resolve_device(vars(cnn)["device"])
     is_own, is_pretrained = cnn.module is not None, cnn.pretrained is not None
-    is_sized = (cnn.architecture, cnn.width) != ("small", WIDTH)
-    changes_images = cnn.augmentation or cnn.mirror or cnn.mixing
+    is_sized = (cnn.architecture, cnn.width) != ("pooled", WIDTH)
+    changes_images = cnn.augmentation or (cnn.mirror and cnn.mirror != "auto") or cnn.mixing
     faults = {
         f"module__{next(iter(cnn.get_params_for('module')), '')} is for a module of your own. "
         "The built-in network's settings are architecture, width and dropout.": not is_own
         and cnn.get_params_for("module"),
         "architecture, width and dropout are for the built-in network. Set your own module's "
-        "as module__width or module__dropout.": is_own and (is_sized or cnn.dropout != DROPOUT),
+        "as module__width or module__dropout.": is_own and (is_sized or cnn.dropout != "auto"),
         "pretrained takes the place of module, architecture and width.": is_pretrained
         and (is_own or is_sized),
         "fine_tune, pretrained_revision and pretrained_size need a pretrained network.": (
@@ -63,6 +67,8 @@ def check_settings(cnn: Any) -> None:
         ),
         "Frozen features are computed once, so augmentation, mirror and mixing need "
         "fine_tune=True.": is_pretrained and not cnn.fine_tune and changes_images,
+        "shift is for architecture='pooled'. Other networks take augmentation.": cnn.shift != SHIFT
+        and not is_pooled(cnn),
         "scale_input=False is for a module of your own.": not is_own and not cnn.scale_input,
         "CNNClassifier builds its own data set, so it takes no `dataset`.": cnn.dataset
         is not Dataset

@@ -1,7 +1,7 @@
 """The user's containers, labels and columns. It imports no torch."""
 
 from ._attributes import AttributeCodec, is_multilabel, read_targets
-from ._cells import Cells, find_missing, hashable, is_missing, parse_text, read_cells
+from ._cells import Cells, hashable, is_missing, is_plain, parse_text, read_cells
 from ._column_choice import find_column, find_declared
 from ._common_values import COMMON_ROWS
 from ._containers import Container, check_lengths, unwrap

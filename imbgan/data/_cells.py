@@ -12,7 +12,16 @@ from typing import Any
 import joblib
 import numpy as np
 
-from ._frames import Rows, find_nulls, is_pandas_category, is_series, take, to_keys
+from ._frames import (
+    Rows,
+    find_nulls,
+    has_dtype,
+    is_pandas_category,
+    is_series,
+    split_columns,
+    take,
+    to_keys,
+)
 from ._text_formats import TextFormat, find_format
 
 
@@ -34,8 +43,8 @@ def read_cells(column: Rows) -> Cells:
     missing = find_missing(column)
     present = np.flatnonzero(~missing)
     keys = to_keys(take(column, present))
-    is_plain = keys.dtype != object or is_pandas_category(column)  # categories stay objects
-    return _reduce(column, present, keys if is_plain else _narrow(keys))
+    is_ready = keys.dtype != object or is_pandas_category(column)  # categories stay objects
+    return _reduce(column, present, keys if is_ready else _narrow(keys))
 
 
 def parse_text(cells: Cells, name: Any = None) -> Cells:
@@ -124,3 +133,11 @@ def _by_content(cell: Any) -> Hashable:
     except TypeError:
         return ("unhashable", joblib.hash(cell))
     return cell
+
+
+def is_plain(table: Rows) -> bool:
+    """Tell whether it holds nothing but floats, with no gaps."""
+    return all(
+        has_dtype(column, "float") and not find_missing(column).any()
+        for column in split_columns(table)
+    )

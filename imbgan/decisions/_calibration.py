@@ -34,17 +34,11 @@ class Calibration:
 
         ``rarity`` runs from 0 to 1. Rare classes tend to err together, so they share one shift.
         """
-        totals = np.bincount(labels, weights, len(prior))
-        is_seen = totals > 0
+        is_seen = np.bincount(labels, weights, len(prior)) > 0
         if is_seen.sum() < 2:
             return cls(1.0, np.log(prior))
-        # Reweighting adds no information, so the rows count for their effective number.
-        factors = np.where(is_seen, prior / totals.clip(min=1e-300), 0)
-        weights = weights * factors[labels] * (totals @ factors) / (totals @ factors**2)
-        scores, spreads = (
-            scores - scores.mean(axis=1, keepdims=True),
-            np.r_[SLOPE_SPREAD, SHIFT_SPREAD, [OWN_SPREAD] * len(prior)],
-        )
+        weights, scores = reweigh(labels, weights, prior), scores - scores.mean(1, keepdims=True)
+        spreads = np.r_[SLOPE_SPREAD, SHIFT_SPREAD, [OWN_SPREAD] * len(prior)]
         rows, absent = np.arange(len(labels)), np.where(is_seen, 0, -1e9)
 
         def build(numbers: np.ndarray) -> "Calibration":
@@ -64,3 +58,17 @@ class Calibration:
         bounds = [(-10, 10), *[(None, None)] * (len(spreads) - 1)]
         options = {"ftol": 1e-15, "gtol": 1e-9, "maxiter": 200}
         return build(minimize(loss, 0 * spreads, jac=True, bounds=bounds, options=options).x)
+
+
+def reweigh(labels: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Give the classes those frequencies. The rows count only for their effective number."""
+    if (weights % 1).any():  # whole weights are counts of rows; others have no unit
+        weights = weights / weights.mean()
+    totals = np.bincount(labels, weights, len(prior))
+    factors = np.where(totals > 0, prior / totals.clip(min=1e-300), 0)
+    return weights * factors[labels] * (totals @ factors) / max(totals @ factors**2, 1e-300)
+
+
+def rarity_of(prior: np.ndarray) -> np.ndarray:
+    surprise = np.log(prior.max() / prior)
+    return surprise / max(surprise.max(), 1)

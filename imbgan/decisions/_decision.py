@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, make_scorer
 
-from ._calibration import Calibration
+from ._calibration import Calibration, rarity_of
 from ._costs import read_costs
 
 BALANCED = ("balanced_accuracy", "recall_macro", "g_mean")
@@ -38,10 +38,8 @@ class Decision:
     ) -> "Decision":
         """``held_out`` has real rows' scores, class indices and weights."""
         scores, labels, weights = held_out
-        if (weights % 1).any():  # whole weights are counts of rows; others have no unit
-            weights = weights / weights.mean()
         surprise, even = np.log(prior.max() / prior), np.full(len(prior), 1 / len(prior))
-        rarity = surprise / max(surprise.max(), 1)
+        rarity = rarity_of(prior)
         natural = Calibration.fit(scores, labels, weights, prior, rarity)
         if (costs := read_costs(scoring, classes)) is not None:
             return cls(natural, natural, -costs)

@@ -78,3 +78,28 @@ class Member:
         values, are_chances = raw
         logs = np.log(values.clip(min=floor)) if are_chances else values
         return logs - np.log(self.priors)[:, None]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The estimator that saw all the rows, and then one for each fold."""
+
+    members: list[Member]
+    floor: Any  # the least probability
+
+    @classmethod
+    def of(
+        cls, members: list[Member], held_out: list[Any], classes: np.ndarray, totals: np.ndarray
+    ) -> tuple["Ensemble", np.ndarray]:
+        """Also return the scores of each fold's held-out rows, end to end."""
+        raw = [own.raw_scores(X, classes) for own, X in zip(members[1:], held_out, strict=True)]
+        # A probability of exactly 0, as from a forest's votes, is read as just under the least.
+        least = [v[v > 0].min() / 2 for v, _ in raw if (v == 0).any() and (v > 0).any()]
+        # Nor may it ever count in a class's favour, however rare that class is.
+        priors = np.min([member.priors for member in members[1:]] or [totals], axis=0)[:, None]
+        floor = np.minimum(max(1e-30, min(least, default=0)), priors / 2)
+        scores = (member.scores(own, floor) for member, own in zip(members[1:], raw, strict=True))
+        return cls(members, floor), np.concatenate([totals[:, None][:, :0], *scores], axis=1)
+
+    def scores(self, X: Any, classes: np.ndarray) -> list[np.ndarray]:
+        return [own.scores(own.raw_scores(X, classes), self.floor) for own in self.members]

@@ -1,5 +1,6 @@
 """A sampler and a classifier as one model, which sets its decision on real rows."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
@@ -16,11 +17,13 @@ from .. import _constraints as allowed
 from .._constraints import REQUIRED, check_parameters, param
 from .._rollback import unchanged_on_failure
 from .._seeding import resolve_seed, seeded_clone
+from .._sharing import sharing_work
 from .._warnings import SmallClassWarning
 from ..data import read_weights, unwrap
+from ._blend import Blend
 from ._decision import Decision, check_scoring
-from ._examples import Examples, marker_of
-from ._fitting import Member
+from ._examples import Examples, Fold, marker_of
+from ._fitting import Ensemble, Member
 from ._folds import make_folds
 from ._nesting import MetaClassifier, parts_of, settings_of, tags_of
 from ._tracing import steps_of
@@ -42,7 +45,7 @@ class ResampledClassifier(MetaClassifier):
     sampler : sampler or None
         Any object with ``fit_resample``, or a pipeline of them. ``None`` only sets the decision.
     estimator : classifier
-        It is fitted once for each fold, and once on all the rows.
+        It is fitted for each fold, and on all the rows.
     scoring : str, scorer, dict or matrix, default="balanced_accuracy"
         What ``predict`` aims at: a score of predicted labels, such as ``"f1"`` or ``"g_mean"``, or
         costs. Those are a dict such as ``{("fraud", "ok"): 20, ("ok", "fraud"): 1}`` from the true
@@ -53,8 +56,10 @@ class ResampledClassifier(MetaClassifier):
     ensemble : bool, default=True
         Average all the fitted estimators. ``False`` keeps only the one that saw all the rows,
         which is smaller and predicts faster.
-    added_weight : float, default=1
-        The weight of an added row, against 1 for a real one.
+    added_weight : float or "auto", default="auto"
+        A number is the weight of an added row, against 1 for a real one. ``"auto"`` fits every
+        estimator both with and without the sampler, and weighs their probabilities by the held-out
+        rows. The estimator then needs to take no weights.
     random_state : int, numpy generator or None, default=None
         Seeds the folds, and the sampler and estimator where they have no seed of their own.
 
@@ -63,7 +68,9 @@ class ResampledClassifier(MetaClassifier):
     classes_ : ndarray
         The sorted labels, in the order of ``predict_proba``'s columns.
     estimator_ : classifier
-        The clone that was fitted on all the rows.
+        The clone that was fitted on all the rows: with the sampler, unless ``added_weight_`` is 0.
+    added_weight_ : float
+        Under ``"auto"``, the share of the models that saw added rows, from 0 to 1.
 
     Examples
     --------
@@ -87,7 +94,7 @@ class ResampledClassifier(MetaClassifier):
         | allowed.having("__iter__", "folds"),
     )
     ensemble: bool = param(True, allowed.BOOLEAN)
-    added_weight: float = param(1.0, allowed.POSITIVE)
+    added_weight: float | str = param("auto", allowed.AUTO | allowed.POSITIVE)
     random_state: Any = param(None, allowed.RANDOM_STATE)
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
@@ -115,7 +122,8 @@ class ResampledClassifier(MetaClassifier):
             self._labels, self._is_multilabel = data.codec, data.is_multilabel
             self.classes_ = data.codec.classes
             check_scoring(self.scoring, data.classes)
-            self._fit(data, read_weights(sample_weight, len(data)), groups)
+            with sharing_work():
+                self._fit(data, read_weights(sample_weight, len(data)), groups)
         return self
 
     def _check_parts(self) -> None:
@@ -140,54 +148,69 @@ class ResampledClassifier(MetaClassifier):
             lacking = data.describe(*np.argwhere(totals == 0)[0])
             raise ValueError(f"No row with a sample_weight above zero is left for: {lacking}.")
         folds = make_folds(data, self.cv, weights > 0, groups, rng)
-        members = [self._fit_member(data, weights, groups, np.flatnonzero(weights), rng)]
-        with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
-            members += [self._fit_member(data, weights, groups, train, rng) for train, _ in folds]
-        scores = self._score_held_out(members[1:], [data.take(test) for _, test in folds], totals)
+        is_auto = self.added_weight == "auto"
+        weight: Any = 1.0 if is_auto else self.added_weight
+        trainer = Trainer(data, self.sampler, weights, groups, weight, None)
         held = np.concatenate([np.arange(0), *(test for _, test in folds)])
-        self._decisions = [
-            Decision.fit(self.scoring, data.classes, (own, truth, weights[held]), n / n.sum(), rng)
-            for own, truth, n in zip(scores, data.targets[held].T, totals, strict=True)
-        ]
-        self._members = members if self.ensemble else members[:1]
-        self.estimator_ = members[0].estimator
+        priors = totals / totals.sum(axis=1, keepdims=True)
 
-    def _fit_member(
-        self,
-        data: Examples,
-        weights: np.ndarray,
-        groups: Any,
-        rows: np.ndarray,
-        rng: np.random.Generator,
-    ) -> Member:
-        seed = None if self.random_state is None else resolve_seed(rng)
+        ensemble, scores = self._fit_ensemble(trainer, folds, rng)
+        ensembles, self._blend = [ensemble], None
+        self.added_weight_ = 0.0 if is_auto and self.sampler is None else float(weight)
+        if is_auto and self.sampler is not None and (plain := self._fit_plain(trainer, folds, rng)):
+            pair = [scores, plain[1]]
+            blend = Blend.fit(pair, data.targets[held], weights[held], priors)
+            self.added_weight_ = blend.weight
+            if blend.weight == 0:
+                ensembles, scores = [plain[0]], plain[1]
+            elif blend.weight < 1:
+                ensembles, scores, self._blend = [ensemble, plain[0]], blend(*pair), blend
+
+        self._decisions = [
+            Decision.fit(self.scoring, data.classes, (own, truth, weights[held]), prior, rng)
+            for own, truth, prior in zip(scores, data.targets[held].T, priors, strict=True)
+        ]
+        kept = slice(None if self.ensemble else 1)
+        self._ensembles = [Ensemble(own.members[kept], own.floor) for own in ensembles]
+        self.estimator_ = ensembles[0].members[0].estimator
+
+    def _fit_ensemble(
+        self, trainer: Trainer, folds: list[Fold], rng: np.random.Generator
+    ) -> tuple[Ensemble, np.ndarray]:
+        data = trainer.data
+        members = [self._fit_member(trainer, np.flatnonzero(trainer.weights), rng)]
+        with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
+            members += [self._fit_member(trainer, train, rng) for train, _ in folds]
+        held_out = [data.take(test) for _, test in folds]
+        return Ensemble.of(
+            members, held_out, self.classes_, data.count(data.targets, trainer.weights)
+        )
+
+    def _fit_plain(self, trainer: Trainer, folds: list[Fold], rng: np.random.Generator) -> Any:
+        """An estimator may need the added rows, as one does that wants several of each class."""
+        try:
+            return self._fit_ensemble(dataclasses.replace(trainer, sampler=None), folds, rng)
+        except ValueError as error:
+            message = f"The estimator cannot do without the sampler, so added_weight_ is 1: {error}"
+            warnings.warn(message, stacklevel=4)
+            return None
+
+    def _fit_member(self, trainer: Trainer, rows: np.ndarray, rng: np.random.Generator) -> Member:
+        data, seed = trainer.data, None if self.random_state is None else resolve_seed(rng)
         estimator, names = seeded_clone(self.estimator, seed), None
         for part in parts_of(estimator):
             if settings_of(part).get("decision_function_shape") == "ovo":  # a score for each pair
                 part.set_params(decision_function_shape="ovr")
             if type(part).__module__.startswith("xgboost") and not data.is_multilabel:
                 names = np.arange(len(data.classes))  # it takes no other labels
-        trainer = Trainer(data, self.sampler, weights, groups, self.added_weight, seed, names=names)
-        return Member(estimator, trainer.fit(estimator, rows), data.is_multilabel)
-
-    def _score_held_out(
-        self, members: list[Member], held_out: list[Any], totals: np.ndarray
-    ) -> np.ndarray:
-        raw = [
-            member.raw_scores(X, self.classes_) for member, X in zip(members, held_out, strict=True)
-        ]
-        # A probability of exactly 0, as from a forest's votes, is read as just under the least.
-        least = [v[v > 0].min() / 2 for v, _ in raw if (v == 0).any() and (v > 0).any()]
-        # Nor may it ever count in a class's favour, however rare that class is.
-        priors = np.min([member.priors for member in members] or [totals], axis=0)[:, None]
-        self._floor = np.minimum(max(1e-30, min(least, default=0)), priors / 2)
-        scores = (member.scores(own, self._floor) for member, own in zip(members, raw, strict=True))
-        return np.concatenate([totals[:, None][:, :0], *scores], axis=1)
+        priors = dataclasses.replace(trainer, seed=seed, names=names).fit(estimator, rows)
+        return Member(estimator, priors, data.is_multilabel)
 
     def _scores(self, X: Any) -> Iterator[tuple[Decision, np.ndarray]]:
         check_is_fitted(self)
-        raw = [member.raw_scores(X, self.classes_) for member in self._members]
-        scores = [m.scores(own, self._floor) for m, own in zip(self._members, raw, strict=True)]
+        with sharing_work():
+            each = [ensemble.scores(X, self.classes_) for ensemble in self._ensembles]
+        scores = list(map(self._blend, *each)) if self._blend else each[0]
         return zip(self._decisions, np.stack(scores, axis=1), strict=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:

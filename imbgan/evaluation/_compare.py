@@ -59,8 +59,9 @@ def compare_samplers(
     baselines : bool, default=True
         Also run each free remedy that suits the rows and the estimator, unless ``samplers`` has
         its name: ``"none"``, ``"copies"``, ``"SMOTE"``, ``"under-sampling"``, ``"class weights"``
-        and ``"tuned threshold"``, which is ``ResampledClassifier(None, estimator)``. Images add
-        ``"augmentation"``, and a :class:`CNNClassifier` the ``"adjusted loss"``.
+        and ``"tuned threshold"``, which is ``ResampledClassifier(None, estimator)``. Tables add a
+        ``"balanced forest"`` in the classifier's place, images ``"augmentation"``, and a
+        :class:`CNNClassifier` the ``"adjusted loss"``.
     n_jobs : int, default=None
         Fits to run at once, through joblib.
     verbose : bool or "auto", default="auto"

@@ -1,22 +1,29 @@
 """Scores of each class against the rest."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.metrics import multilabel_confusion_matrix
 from sklearn.utils.multiclass import unique_labels
 
 from ..data import AttributeCodec, is_multilabel, read_labels
 from ._report import Report
 
+MIN_SUMMARIZED = 6
 
-def per_class_report(y_true: Any, y_pred: Any) -> Report:
+
+def per_class_report(y_true: Any, y_pred: Any, *, y_train: Any = None) -> Report:
     """Score each class against all the others.
 
     Parameters
     ----------
     y_true, y_pred : array, list or series
         Labels, one-hot rows, or a column of 0s and 1s for each of several attributes.
+    y_train : the same, default=None
+        The training labels, before any resampling, which rank the classes by size. Without them
+        ``y_true`` does, so give them if the test set is balanced.
 
     Returns
     -------
@@ -24,6 +31,10 @@ def per_class_report(y_true: Any, y_pred: Any) -> Report:
         For each label: ``sensitivity`` (recall), ``specificity``, ``balanced_accuracy`` (their
         mean), ``precision``, ``f1``, ``g_mean`` (their geometric mean) and ``support``.
         A ratio with nothing to divide by is 0.
+
+        With six classes or more, of unequal sizes, its ``summary`` is a report of the means over
+        the ``head``, ``middle`` and ``tail``: the thirds of the classes from largest to smallest.
+        Otherwise that is ``None``.
 
     Examples
     --------
@@ -57,7 +68,28 @@ def per_class_report(y_true: Any, y_pred: Any) -> Report:
         label: {name: values[i].item() for name, values in columns.items()}
         for i, label in enumerate(labels)
     }
-    return Report(title, rows)
+    sizes = columns["support"]
+    if y_train is not None and title == "attribute":
+        sizes = codec.read_like(y_train).sum(axis=0)
+    elif y_train is not None:
+        sizes = np.array(list(map(Counter(_as_labels(y_train).tolist()).__getitem__, labels)))
+    return Report(title, rows, _summarize(columns, sizes))
+
+
+def _summarize(columns: dict[str, np.ndarray], sizes: np.ndarray) -> Report | None:
+    """Classes of one size stay together. A class with no test row has no score to count."""
+    is_tested = columns["support"] > 0
+    if is_tested.sum() < MIN_SUMMARIZED or sizes[is_tested].max() < 2 * sizes[is_tested].min():
+        return None
+    parts = np.full(len(sizes), -1)
+    parts[is_tested] = (rankdata(-sizes[is_tested]) - 0.5) * 3 // is_tested.sum()
+    rows = {
+        name: {column: values[is_in].mean().item() for column, values in columns.items()}
+        | {"support": columns["support"][is_in].sum().item(), "classes": is_in.sum().item()}
+        for part, name in enumerate(("head", "middle", "tail"))
+        if (is_in := parts == part).any()
+    }
+    return Report("part", rows)
 
 
 def _as_labels(y: Any) -> np.ndarray:

@@ -7,24 +7,33 @@ from typing import Any
 
 import numpy as np
 import torch
+from imblearn.ensemble import BalancedRandomForestClassifier
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from .._seeding import resolve_seed
-from ..data import is_dataset, is_text_column, unwrap
-from ..decisions import Examples, ResampledClassifier, fit_with_weights, last_step, takes_weights
-from ..encoding import ImageCodec
+from ..data import Table, is_dataset, is_plain, is_text_column, unwrap
+from ..decisions import (
+    Examples,
+    ResampledClassifier,
+    fit_with_weights,
+    last_step,
+    split_pipeline,
+    takes_weights,
+)
+from ..encoding import ImageCodec, TableCodec
 from ..nn import RandomSource, random_move, small_move
 from ..samplers import FlatSampler, MultilabelSampler, TextAugmentSampler
 
-SMOTE_NEIGHBOURS = 5
+SMOTE_NEIGHBOURS, FOREST_TREES = 5, 100
 FREE = (
     *("none", "copies", "SMOTE", "under-sampling", "class weights", "tuned threshold"),
-    *("augmentation", "adjusted loss"),
+    *("balanced forest", "augmentation", "adjusted loss"),
 )
 
 
@@ -94,7 +103,40 @@ def free_remedies(
     if "logit_adjustment" in settings:
         adjusted = clone(estimator).set_params(**{f"{prefix}logit_adjustment": 1})
         remedies["adjusted loss"] = Entry(None, adjusted)
+    if (forest := _balanced_forest(estimator, data, seed)) is not None:
+        remedies["balanced forest"] = Entry(None, forest)
     return {name: remedies[name] for name in FREE if name in remedies}
+
+
+def _balanced_forest(estimator: Any, data: Examples, seed: int | None) -> Any:
+    """For a dense table, it takes the place of the classifier that ends any pipeline."""
+    if (
+        data.is_multilabel
+        or is_dataset(data.X)
+        or sparse.issparse(data.X)
+        or is_text_column(data.X)
+    ):
+        return None
+    front, last = split_pipeline(estimator)
+    if len(unwrap(data.take(np.arange(1)))[0].shape) > 2 or getattr(last, "image_shape", None):
+        return None
+    steps = [step for step in front if not hasattr(step, "fit_resample")]
+    forest = BalancedRandomForestClassifier(FOREST_TREES, random_state=seed)
+    return make_pipeline(*steps, AsNumbers(), forest)
+
+
+class AsNumbers(BaseEstimator):
+    """Encodes what the user's own classifier may have taken as it is: text, dates and gaps."""
+
+    def fit(self, X: Any, y: Any = None) -> "AsNumbers":
+        rows = X if sparse.issparse(X) else unwrap(X)[0]
+        self.codec_ = None
+        if not sparse.issparse(X) and not is_plain(rows):
+            self.codec_ = TableCodec.fit(Table.read(rows))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return X if self.codec_ is None else self.codec_.read(X)[0].encoded[:].numpy()
 
 
 def _samplers(data: Examples, n_rarest: int, channel_axis: Any, seed: int | None) -> dict[str, Any]:

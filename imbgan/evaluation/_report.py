@@ -9,8 +9,12 @@ from .._optional import require
 class Report(Mapping[Any, dict[str, Any]]):
     """Figures by row and then by column, as in ``report["fraud"]["f1"]``."""
 
-    def __init__(self, title: str, rows: dict[Any, dict[str, Any]]) -> None:
-        self._title, self._rows = title, rows
+    summary: "Report | None" = None
+
+    def __init__(
+        self, title: str, rows: dict[Any, dict[str, Any]], summary: "Report | None" = None
+    ) -> None:
+        self._title, self._rows, self.summary = title, rows, summary
 
     def __getitem__(self, row: Any) -> dict[str, Any]:
         return self._rows[row]
@@ -33,9 +37,10 @@ class Report(Mapping[Any, dict[str, Any]]):
         lines = [[self._title, *self._cells(next(iter(self)))]]
         lines += [[str(row), *self._cells(row).values()] for row in self]
         first, *rest = (max(map(len, column)) for column in zip(*lines, strict=True))
-        return "\n".join(
+        table = "\n".join(
             "  ".join([name.ljust(first), *map(str.rjust, cells, rest)]) for name, *cells in lines
         )
+        return table if self.summary is None else f"{table}\n\n{self.summary}"
 
 
 def _format(value: Any) -> str:

@@ -7,6 +7,7 @@ import pickle
 import pkgutil
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from joblib.numpy_pickle import NumpyUnpickler, _validate_fileobject_and_memmap
@@ -74,6 +75,13 @@ class Upgrader(NumpyUnpickler):
             return self._rebuild_part(made, state)
         if "CNNClassifier" in kinds and "pretrained_revision" not in state:
             return _upgrade_cnn(state)
+        if "ResampledClassifier" in kinds and "_members" in state:
+            ensemble = _classes()["Ensemble"](state.pop("_members"), state.pop("_floor"))
+            state |= {
+                "_ensembles": [ensemble],
+                "_blend": None,
+                "added_weight_": state["added_weight"],
+            }
         if "ResNetBackbone" in kinds:
             state.pop("pretrained", None)
         if "Member" in kinds and "taught" in state:
@@ -99,12 +107,16 @@ class Upgrader(NumpyUnpickler):
 def _upgrade_cnn(state: dict[str, Any]) -> dict[str, Any]:
     built_in, inputs, loss = (_classes()[name] for name in ("SmallCNN", "ImageInput", "Loss"))
     state |= {"pretrained_revision": None, "flips_": ("left-right",) * bool(state["mirror"])}
-    if state["module"] is built_in:  # it stood for any network of ours
+    state |= {"shift": 0.0625, "class_balance": 0}
+    if state["module"] is not built_in or state["pretrained"] is not None:
+        state["architecture"] = "pooled"  # it must have its default, since it plays no part
+    if state["module"] is built_in:  # that stood for any network of ours
         state["module"] = None
+    else:
+        state["dropout"] = "auto"
     if "codec_" in state:
         state["inputs_"] = inputs(state.pop("codec_"), state.pop("features_"), state["scale_input"])
-        weighing = state["class_weight"], state["logit_adjustment"]
-        state["loss_"] = loss.of(state["targets_"], *weighing, "cpu")
+        state["loss_"] = loss.of(SimpleNamespace(**state))
     return {name: value for name, value in state.items() if name not in DROPPED}
 
 

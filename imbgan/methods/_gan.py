@@ -61,7 +61,8 @@ class GAN(Method):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        recipe, mirror = self.recipe, self.symmetry.mirror if self.symmetry else None
+        recipe, steps = self.recipe, self.synthesizer.steps
+        mirror = next((step for step in steps if isinstance(step, Mirror)), None)
         kind = FullSizeObjective if recipe.is_full_size else Objective
         self.objective = kind(recipe.critic_moves, self.layout, mirror)
         usual = for_layout(self.penalty_weights, self.layout)

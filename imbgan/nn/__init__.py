@@ -3,7 +3,17 @@
 from ._augmentation import differentiable_augmentation
 from ._backbone import Backbone, Recipe
 from ._conv import ConvBackbone, ConvDecoder, ConvEncoder
-from ._layers import NEAR_ZERO, Down, Linear, clip, initialize, label_vector, straight_through
+from ._layers import (
+    NEAR_ZERO,
+    Down,
+    Dropout,
+    Linear,
+    Seeded,
+    clip,
+    initialize,
+    label_vector,
+    straight_through,
+)
 from ._losses import (
     between,
     fake_loss,
@@ -19,6 +29,8 @@ from ._random import RandomSource
 from ._resnet import FULL_SIZE_STEPS, ResNetBackbone
 from ._resnet_generator import ResNetGenerator
 from ._warps import (
+    FLIP_NAMES,
+    FLIPS,
     KNOB_OF_MOVE,
     MOVE_KNOBS,
     SMALL_MOVE,

@@ -19,6 +19,7 @@ class Recipe:
     critic_moves: float = 0.0
     output_moves: float = 0.0
     n_flips: int = 0  # the reflections to put to the test
+    flips: tuple[str, ...] = ()  # those that the user has declared
     is_full_size: bool = False
 
 

@@ -9,12 +9,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .._constraints import AUTO, BOOLEAN, CHANNEL_AXIS, COUNT, IMAGE_SHAPE, NOT_NEGATIVE, param
+from .._constraints import (
+    AUTO,
+    BOOLEAN,
+    CHANNEL_AXIS,
+    COUNT,
+    IMAGE_SHAPE,
+    NONE,
+    NOT_NEGATIVE,
+    param,
+)
 from ..encoding import ImageLayout, SignalLayout
 from ._backbone import Backbone, Recipe
 from ._layers import Down, Linear, Up, label_vector
 from ._part import Part
 from ._random import RandomSource
+from ._warps import FLIP_NAMES
 
 
 class Pyramid(Part):
@@ -133,6 +143,10 @@ class ConvBackbone(Backbone):
         Spend 200 steps on finding which reflections leave the images as plausible as they were,
         and apply those to generated images. HexaGAN, and fits of fewer steps, skip this. The
         anchored GAN needs only 100.
+    mirror : list of str, default=None
+        Declare the safe ones, in place of learning them: any of ``"left-right"``, ``"up-down"``,
+        ``"diagonal"``, ``"half turn"`` and ``"quarter turn"``. The class check still drops one for
+        a class that it harms. HexaGAN does not use them.
     gradient_penalty : float or "auto", default="auto"
         Weight of a zero-centred penalty on the discriminator's gradient at real images, on top of
         any that the paper has. ``"auto"`` is 0.
@@ -145,6 +159,7 @@ class ConvBackbone(Backbone):
     augmentation: float = param(1.0, NOT_NEGATIVE)
     output_moves: float = param(1.0, NOT_NEGATIVE)
     learn_mirroring: bool = param(True, BOOLEAN)
+    mirror: Sequence[str] | None = param(None, NONE | FLIP_NAMES)
     gradient_penalty: float | str = param("auto", AUTO | NOT_NEGATIVE)
 
     def recipe(self, layout: Any) -> Recipe:
@@ -154,7 +169,8 @@ class ConvBackbone(Backbone):
             mlp_sizes=(max(self.width, 64),),  # a convolution's few channels would be too narrow
             critic_moves=self.augmentation,
             output_moves=self.output_moves,
-            n_flips=layout.n_flips if self.learn_mirroring else 0,
+            n_flips=layout.n_flips if self.learn_mirroring and self.mirror is None else 0,
+            flips=tuple(self.mirror or ()),
         )
 
     def encoder(self, layout: Any, n_out: int, n_rows: int = 1) -> ConvEncoder:

@@ -87,3 +87,16 @@ def straight_through(forward: Tensor, backward: Tensor) -> Tensor:
 def clip(images: Tensor) -> Tensor:
     """Clip to the pixel range; a pixel just outside keeps a gradient, so it can come back."""
     return straight_through(images.clamp(-1, 1), (images / 2).tanh() * 2)
+
+
+class Dropout(nn.Module):
+    """Dropout that draws from a private generator."""
+
+    def __init__(self, rate: float, random: RandomSource) -> None:
+        super().__init__()
+        self.rate, self.random = rate, random
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        return x * (self.random.uniform(*x.shape) >= self.rate) / (1 - self.rate)

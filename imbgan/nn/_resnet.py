@@ -30,7 +30,7 @@ class ResNetBackbone(ConvBackbone):
         The widest layers have twice this many channels, and the narrowest half as many.
     augmentation : float, default=1.0
         Strength of the moves, colour changes and cutouts of every image that a critic sees.
-    image_shape, channel_axis, output_moves, learn_mirroring, gradient_penalty
+    image_shape, channel_axis, output_moves, learn_mirroring, mirror, gradient_penalty
         As for :class:`ConvBackbone`.
     """
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .._constraints import list_of, one_of
 from ..encoding import Layout, SignalLayout, for_layout
 from ._random import RandomSource
 
@@ -14,6 +15,16 @@ from ._random import RandomSource
 SMALL_MOVE = (0.25, 0.15, 0.15, 0.2, 0.14, 0.14)
 SMALL_MOVE_IN_TIME = (0.0, 0.15, 0.0, 0.0, 0.14, 0.0)
 MOVE_KNOBS, KNOB_OF_MOVE = ("turn", "move across", "move up and down"), [0, 1, 2, 0, 1, 2]
+
+# Each as a choice among the first three, which together give the eight symmetries of a square.
+FLIPS = {
+    "left-right": (1, 0, 0),
+    "up-down": (0, 1, 0),
+    "diagonal": (0, 0, 1),
+    "half turn": (1, 1, 0),
+    "quarter turn": (1, 0, 1),
+}
+FLIP_NAMES = list_of(one_of(*FLIPS), f"a list of some of {list(FLIPS)}")
 
 
 def small_move(layout: Layout) -> tuple[float, ...]:

@@ -21,13 +21,11 @@ from ..data import (
     Table,
     column_names,
     find_declared,
-    find_missing,
-    has_dtype,
+    is_plain,
     like,
     read_inputs,
     record_features,
     record_sources,
-    split_columns,
     take,
 )
 from ..encoding import Encoded, TableCodec, identify
@@ -110,7 +108,7 @@ class FlatSampler(BaseOverSampler):
             floats = floats.clip(X.min(), X.max()).reshape(-1, *X.shape[1:])
             return [like(X, floats if X.dtype.kind == "f" else floats.round())], class_indices
         declared = self._declared_categories(X)
-        if _is_plain(X):
+        if is_plain(X):
             self._name_categories(declared)
             floats, class_indices = self._run(np.asarray(X), inputs)
             return [like(X, floats)], class_indices
@@ -162,13 +160,6 @@ class FlatSampler(BaseOverSampler):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
         tags.sampler_tags.sample_indices = True
         return tags
-
-
-def _is_plain(table: Rows) -> bool:
-    return all(
-        has_dtype(column, "float") and not find_missing(column).any()
-        for column in split_columns(table)
-    )
 
 
 def _as_matrix(encoded: Encoded, chunk_rows: int) -> Any:

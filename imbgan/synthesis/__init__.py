@@ -9,7 +9,8 @@ from ._donors import MatchedDonors, RandomDonors, SpreadCategories
 from ._gaussians import Gaussians
 from ._guard import Guard, KeepRules, passes
 from ._image_augmenter import ImageAugmenter, SignalAugmenter
-from ._image_steps import Clip, Mirror, output_moves
+from ._image_steps import Clip, output_moves
+from ._mirror import Mirror, possible_flips
 from ._real_rows import PoolRareValues, RefuseRealRows
 from ._synthesizer import NO_START, Adjustable, Critic, Draw, Source, Step, Synthesizer
 from ._table_augmenter import TableAugmenter

@@ -9,8 +9,8 @@ import torch
 
 from ..encoding import Coarsening
 from ._guard import Check
-from ._image_steps import Mirror
 from ._judge import Judge
+from ._mirror import Mirror
 from ._synthesizer import Adjustable, Synthesizer
 from ._validation import Validation
 

@@ -58,12 +58,14 @@ class Method(nn.Module, ABC):
         self.problem, self.backbone = problem, problem.backbone
         self.layout, self.n_classes = problem.layout, problem.n_classes
         self.recipe = recipe = self.backbone.recipe(self.layout)
-        mirrors = [Mirror(recipe.n_flips)] if recipe.n_flips and self.symmetry_steps else []
+        mirror = Mirror.of(recipe.flips, self.layout) if recipe.flips else Mirror(recipe.n_flips)
+        mirrors = [mirror] if mirror.n_flips and self.symmetry_steps else []
         self.synthesizer = Synthesizer(self.build_source(), [*self.output_steps(), *mirrors])
         self.build_critics()
         # The test always has a small network, and takes the same size of step.
         small, rate = (ConvBackbone(), 5.0) if recipe.is_full_size else (self.backbone, 2.0)
-        self.symmetry = SymmetryTest(mirrors[0], small, self.seen_layout, rate) if mirrors else None
+        is_learned = mirrors and not recipe.flips
+        self.symmetry = SymmetryTest(mirror, small, self.seen_layout, rate) if is_learned else None
 
     @classmethod
     def of(cls, problem: Problem) -> "Method":

@@ -48,7 +48,9 @@ def blobs(*counts, gap=1.0, seed=0):
 
 
 def model(sampler, estimator, **params):
-    return ResampledClassifier(sampler, estimator, **{"cv": 2, "random_state": 0, **params})
+    """With a number for added_weight, every fit has the sampler."""
+    defaults = {"cv": 2, "random_state": 0, "added_weight": 1}
+    return ResampledClassifier(sampler, estimator, **defaults | params)
 
 
 class Watched(LogisticRegression):
@@ -101,7 +103,7 @@ VALIDATING = {
 @pytest.mark.parametrize("name", VALIDATING)
 def test_no_inner_validation_meets_a_copy_of_a_training_row(name, log):
     X, y = blobs(300, 30)
-    fitted = model(RandomOverSampler(), VALIDATING[name]).fit(X, NAMES[y])
+    fitted = model(RandomOverSampler(), VALIDATING[name], added_weight="auto").fit(X, NAMES[y])
     assert max(log["overlaps"]) == 0
     assert max(np.mean(labels == min(labels)) for _, labels, _ in log["fits"]) >= 0.5
     X, y = blobs(3000, 300, seed=1)
@@ -318,7 +320,8 @@ def test_a_splitter_sees_the_users_rows_and_labels():
             assert set(labels) == set(NAMES)
             return super().split(rows)
 
-    assert len(model(None, LogisticRegression(), cv=Checking(4)).fit(X, NAMES[y])._members) == 5
+    fitted = model(None, LogisticRegression(), cv=Checking(4)).fit(X, NAMES[y])
+    assert len(fitted._ensembles[0].members) == 5
 
 
 def test_one_against_one_scores():

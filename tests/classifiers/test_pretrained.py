@@ -5,11 +5,14 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from torch.utils.data import TensorDataset
 
-from imbgan import MFCGANSampler, PretrainedFeatures
+from imbgan import FlatSampler, MFCGANSampler, PretrainedFeatures, ResampledClassifier
+from imbgan.nn import Pretrained
 
 from support import bars, images, quick, small_cnn
 
@@ -91,3 +94,23 @@ def test_bad_requests_are_named(tiny, tmp_path):
         PretrainedFeatures(tmp_path).fit(images()[0])
     with pytest.raises(ValueError, match="need fine_tune=True"):
         small_cnn(pretrained=tiny, mirror=True).fit(*images())
+
+
+def test_a_frozen_network_sees_each_image_once_and_is_stored_once(tiny, monkeypatch):
+    (X, y), forward, seen = bars((30, 10)), Pretrained.forward, []
+
+    def counting(self, images):
+        seen.append(len(images))
+        return forward(self, images)
+
+    cnn = small_cnn(pretrained=tiny, max_epochs=1)
+    alone = clone(cnn).fit(X, y)
+    monkeypatch.setattr(Pretrained, "forward", counting)
+    model = ResampledClassifier(FlatSampler(RandomOverSampler()), cnn, random_state=0).fit(X, y)
+    assert sum(seen) == 40
+    chances = model.predict_proba(X[:7])
+    assert sum(seen) == 47
+    pickled = pickle.dumps(model)
+    assert pickled.count(b"model.safetensors") == pickle.dumps(alone).count(b"model.safetensors")
+    assert len(pickled) < 4 * len(pickle.dumps(alone))
+    assert pickle.loads(pickled).predict_proba(X[:7]) == pytest.approx(chances)

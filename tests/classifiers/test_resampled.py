@@ -165,7 +165,7 @@ def test_groups_and_weights_are_routed_and_groups_stay_whole(fits):
         params = {"groups": groups, "sample_weight": np.full(120, 2.0)}
         whole = model(RandomOverSampler(), Spy()).set_score_request(sample_weight=False)
         cross_validate(whole, X, y, cv=GroupKFold(2), params=params, error_score="raise")
-    assert [len(set(rows[:, 1])) for rows, _, _ in fits] == [6, 4, 4, 4] * 2
+    assert [len(set(rows[:, 1])) for rows, _, _ in fits] == [6, 4, 4, 4] * 4
     assert all((weights == 2).all() for _, _, weights in fits)
 
 
@@ -199,7 +199,7 @@ class RareShare(Callback):
 
 def test_a_cnn_validates_on_real_rows_alone():
     cnn = small_cnn(max_epochs=1, train_split=ValidSplit(4), callbacks=[RareShare()])
-    fitted = model(quick(AnchoredGANSampler), cnn).fit(*bars((72, 8)))
+    fitted = model(quick(AnchoredGANSampler), cnn, added_weight=1).fit(*bars((72, 8)))
     assert fitted.estimator_.history[-1, "rare"] == pytest.approx(0.1)
     assert isinstance(fitted.estimator_.train_split, ValidSplit)
 
@@ -244,7 +244,7 @@ def test_a_dataset(sampler):
         TensorDataset(*map(torch.tensor, bars(counts, seed=seed)))
         for seed, counts in enumerate([(60, 12), (20, 20)])
     )
-    fitted = model(sampler, small_cnn(max_epochs=12, batch_size=8)).fit(train)
+    fitted = model(sampler, small_cnn(max_epochs=4, batch_size=8), cv=2, added_weight=1).fit(train)
     assert (fitted.predict(test) == test.tensors[1].numpy()).mean() > 0.9
 
 

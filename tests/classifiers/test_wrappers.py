@@ -63,7 +63,8 @@ def test_two_phase_keeps_unlabelled_rows_from_both_phases():
 
 def test_two_phase_goes_on_from_the_first_phases_weights_at_a_lower_rate():
     X, y = bars((40, 12))
-    net = TwoPhaseClassifier(small_cnn(), n_epochs=2, rate=0.5).fit(X, y).estimator_
+    cnn = small_cnn(architecture="small")  # its loss has no floor from label smoothing
+    net = TwoPhaseClassifier(cnn, n_epochs=2, rate=0.5).fit(X, y).estimator_
     assert [sum(sizes) for sizes in net.history[:, "batches", :, "train_batch_size"]] == [
         80
     ] * 6 + [52] * 2

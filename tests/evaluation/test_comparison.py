@@ -54,7 +54,7 @@ def test_prints_and_converts():
 
 def test_baselines_work_on_images_with_several_classes():
     X, y = bars((40, 8, 6))
-    model = CNNClassifier(max_epochs=25, batch_size=16, random_state=0)
+    model = CNNClassifier(max_epochs=10, width=8, batch_size=16, random_state=0)
     comparison = compare_samplers(GAN, model, X, np.eye(3)[y], cv=2)
     assert min(comparison[name]["g_mean"] for name in ("copies", "SMOTE", "GAN")) > 0.6
 

@@ -9,9 +9,15 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
-from imbgan import Comparison, MFCGANSampler, ResampledClassifier, compare_samplers
+from imbgan import (
+    Comparison,
+    MFCGANSampler,
+    ResampledClassifier,
+    compare_samplers,
+    per_class_report,
+)
 
-from support import bars, quick, small_cnn, table
+from support import bars, mixed_frame, quick, small_cnn, table
 
 FREE = ["none", "copies", "SMOTE", "under-sampling", "class weights", "tuned threshold"]
 
@@ -25,16 +31,17 @@ def overlapping(counts=(570, 30), shift=1.0, spread=1.0):
 def test_a_sampler_that_only_moves_the_threshold_does_not_win():
     entries = {"GAN": quick(MFCGANSampler, n_steps=0)}
     comparison = compare_samplers(entries, LogisticRegression(), *overlapping())
-    assert list(comparison) == [*FREE, "GAN"]
+    assert list(comparison) == [*FREE, "balanced forest", "GAN"]
     assert comparison["GAN"]["g_mean"] > comparison["none"]["g_mean"] + 0.3
-    assert comparison.best_remedy in FREE[1:]
+    assert comparison.best_remedy in [*FREE[1:], "balanced forest"]
     assert str(comparison).splitlines()[-1].startswith("No sampler beat the best free remedy")
     assert comparison["tuned threshold"]["brier"] < comparison["GAN"]["brier"] / 3
 
 
 def test_a_better_whole_model_wins():
     entries = {"curved": ResampledClassifier(SMOTE(), GaussianNB(), random_state=0)}
-    data = overlapping((900, 100), shift=0, spread=8)
+    y = np.repeat([0, 1], [900, 100])  # a little wider in each of many columns, which trees miss
+    data = np.random.default_rng(0).normal(size=(1000, 100)) * np.where(y, 1.4, 1)[:, None], y
     assert compare_samplers(entries, LogisticRegression(), *data).verdict.startswith(
         "'curved' beat"
     )
@@ -116,3 +123,26 @@ def test_folds_that_agree_to_the_row_are_no_proof():
 def test_the_free_remedies_keep_a_wide_matrix_sparse():
     X, y = sparse.eye(300, 10**6, format="csr"), np.arange(300) % 10 == 0
     assert {"SMOTE", "copies"} < set(compare_samplers({}, BernoulliNB(), X, y, cv=2))
+
+
+def test_the_balanced_forest_finds_what_a_line_cannot():
+    comparison = compare_samplers({}, LogisticRegression(), *overlapping((270, 30), 0, 8), cv=3)
+    assert comparison.best_remedy == "balanced forest"
+
+
+def test_the_forest_takes_text_and_gaps_that_the_users_classifier_takes():
+    X, y = mixed_frame()
+    X = X[["text", "category", "stamp", "float32"]].assign(mark=np.where(y, "late", "paid"))
+    assert compare_samplers({}, DummyClassifier(), X, y, cv=2)["balanced forest"]["f1"] > 0.95
+
+
+def test_a_long_tail_is_summed_up_by_the_training_sizes():
+    y, y_train = np.arange(6).repeat(10), np.arange(6).repeat([5, 9, 40, 60, 300, 900])
+    said = np.where(y < 2, 5, np.where((y == 2) & (np.arange(60) % 2 == 0), 4, y))
+    assert per_class_report(y, said).summary is None
+    report = per_class_report(y, said, y_train=y_train)
+    found = {part: row["sensitivity"] for part, row in report.summary.items()}
+    assert found == {"head": 1, "middle": 0.75, "tail": 0}
+    assert (report.summary["tail"]["support"], list(report)) == (20, list(range(6)))
+    assert str(report).splitlines()[-1].startswith("tail")
+    assert list(per_class_report(y_train, y_train).summary) == ["head", "middle", "tail"]

@@ -23,7 +23,8 @@ def short_fits(monkeypatch, tmp_path):
         return dataclasses.replace(settings, n_steps=min(settings.n_steps, 2), batch_size=8)
 
     monkeypatch.setattr(GANEstimator, "_settings", capped)
-    monkeypatch.setattr("imbgan.cnn._classifier.AUTO_EPOCHS", (1, 1))
+    monkeypatch.setattr("imbgan.cnn._classifier.MAX_EPOCHS", 1)
+    monkeypatch.setattr("imbgan.evaluation._remedies.FOREST_TREES", 5)
     # Two steps teach nothing, so the search for the change at fault would only take time.
     monkeypatch.setattr("imbgan.synthesis._class_check._weaken", lambda *_: None)
     monkeypatch.chdir(tmp_path)

@@ -92,12 +92,17 @@ def test_unseen_symbols(run):
 
 
 def test_pictures(run):
-    run("pictures", "drawn", N_CROPS=40, N_ROWS=300, N_FOLDS=2)
+    run("pictures", "drawn", N_CROPS=40, N_ROWS=300, N_FOLDS=2, N_EPOCHS=1)
     drawn, shown = (
         {path.name for path in folder.iterdir()}
         for folder in (Path("drawn"), ROOT / "docs/pictures")
     )
     assert drawn == {name for name in shown if not name.startswith("thesis_")}
+
+
+def test_the_benchmark_of_the_default_network(run):
+    save_set("bars", *bars((24, 8)))
+    assert run("benchmarks/network", ".", "--sets", "bars").count("bars, ") == 3
 
 
 def test_the_benchmark_of_sampled_rows(run, adult):

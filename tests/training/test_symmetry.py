@@ -5,10 +5,11 @@ import pytest
 from sklearn.datasets import load_digits
 
 from imbgan import ConvBackbone, GANSampler
+from imbgan.nn import FLIPS
 from imbgan.synthesis import RealRows
 from imbgan.training import Method
 
-from support import small_cnn, table
+from support import images, small_cnn, table
 
 DIGITS = load_digits()
 IS_TURNED = np.random.default_rng(0).random((len(DIGITS.images), 1, 1)) < 0.5
@@ -26,9 +27,8 @@ class Copier(GANSampler):
 
 @pytest.mark.parametrize(("X", "flips"), [(DIGITS.images, ()), (EITHER_WAY, ("left-right",))])
 def test_the_cnn_flips_only_the_way_that_the_images_do(X, flips):
-    model = small_cnn(mirror="auto", max_epochs=1, batch_size=256).fit(X, DIGITS.target)
+    model = small_cnn(max_epochs=2, width=2).fit(X, DIGITS.target)
     assert model.flips_ == flips
-    assert (model.augmentation_.mirror is not None) == bool(flips)
 
 
 def test_a_source_with_no_critic_gets_reflections_at_its_defaults():
@@ -53,3 +53,38 @@ def test_handedness_that_no_class_mean_shows_is_learned():
     sampler = Copier(backbone=ConvBackbone(output_moves=0), random_state=0)
     mirror = sampler.fit(X, np.arange(1000) % 2)._model.synthesizer.steps[-1]
     assert mirror.allowed.tolist() == [False, False, True]
+
+
+def corners(n_rows):
+    """An L with arms of two lengths, turned any way but never mirrored."""
+    rng, shape = np.random.default_rng(0), np.zeros((10, 10))
+    shape[1, 1:6] = shape[1:4, 1] = 1
+    return np.array([np.rot90(shape, k) for k in rng.integers(4, size=n_rows)])
+
+
+def test_the_cnn_finds_turns_where_no_flip_is_safe():
+    model = small_cnn(max_epochs=2, width=2).fit(corners(2000), np.arange(2000) % 2)
+    assert model.flips_ == ("half turn", "quarter turn")
+
+
+@pytest.mark.parametrize(
+    ("names", "n_views"),
+    [([], 1), (["up-down"], 2), (["half turn"], 2), (["quarter turn"], 4), (list(FLIPS), 8)],
+)
+def test_a_sampler_takes_declared_flips_with_no_training(names, n_views):
+    X = np.tile(corners(1), (40, 1, 1))
+    sampler = Copier(n_steps=0, backbone=ConvBackbone(output_moves=0, mirror=names), random_state=0)
+    sampler.set_params(sampling_strategy={1: 220}, real_fraction=0)
+    new = np.unique(sampler.fit_resample(X, np.arange(40) % 2)[0], axis=0)
+    turns = {np.rot90(X[0], k).tobytes() for k in range(4)}
+    assert len(new) == n_views
+    assert all(image.tobytes() in turns for image in new) == (
+        len(names) < 2 and "up-down" not in names
+    )
+
+
+def test_a_flip_that_the_images_cannot_have_is_named():
+    with pytest.raises(ValueError, match="'quarter turn' is for square images"):
+        small_cnn(mirror=["quarter turn"]).fit(*images((8, 12)))
+    with pytest.raises(ValueError, match="'mirror' parameter"):
+        Copier(backbone=ConvBackbone(mirror=["sideways"])).fit(*images())

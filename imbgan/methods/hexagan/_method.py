@@ -68,7 +68,7 @@ class HexaGAN(Method):
         self.latent_critic = flat_network(self.recipe, width, 1, NEAR_ZERO)
 
     def unused_options(self) -> set[str]:
-        return {"augmentation", "learn_mirroring"}
+        return {"augmentation", "learn_mirroring", "mirror"}
 
     def stages(self, n_steps: int) -> list[Stage]:
         nets = self.networks

@@ -1,0 +1,51 @@
+"""Score the default CNN, alone and inside ResampledClassifier. Prints one line a set and model."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+
+from imbgan import AnchoredGANSampler, CNNClassifier, ResampledClassifier
+
+from datasets import RARE_ROWS, load_images
+from entries import seeded
+
+SETS = ["mnist", "fashion", "cifar10", "scenes", "plankton", "wafers", "tiles"]
+MODELS = {
+    "adjusted": CNNClassifier(logit_adjustment=1),
+    "tuned": ResampledClassifier(None, CNNClassifier()),
+    "anchored": ResampledClassifier(AnchoredGANSampler(), CNNClassifier()),
+}
+
+
+def shuffle_and_cut(y: np.ndarray, run: int) -> np.ndarray:
+    counts, kept = np.bincount(y), np.random.default_rng(run).permutation(len(y))
+    if counts.min() >= counts.max() / 2:
+        for label in (2 * run + np.arange(2)) % len(counts):
+            kept = np.delete(kept, np.flatnonzero(y[kept] == label)[RARE_ROWS:])
+    return kept
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with images/")
+    parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--runs", type=int, default=1)
+    args = parser.parse_args()
+    for name in args.sets:
+        X, y, X_test, y_test = load_images(args.data, name)
+        for title in args.models:
+            scores, seconds = [], []
+            for run in range(args.runs):
+                kept, start = shuffle_and_cut(y, run), time.process_time()
+                model = seeded(MODELS[title], run).fit(X[kept], y[kept])
+                seconds.append(time.process_time() - start)
+                scores.append(balanced_accuracy_score(y_test, model.predict(X_test)))
+            print(f"{name}, {title}: {np.mean(scores):.3f} in {np.mean(seconds):.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
