@@ -18,7 +18,8 @@ def state_on_cpu(net: Any) -> dict[str, Any]:
     """skorch's own state leaves a module instance, and a scheduler's optimiser, on the GPU."""
     state = dict(vars(net))
     on_cpu = {id(t): _copy_to_cpu(t) for t in _tensors_in(state) if not t.is_cpu}
-    return copy.deepcopy(state, on_cpu) if on_cpu else state
+    shared = {id(inputs := state.get("inputs_")): inputs}  # other nets may hold its frozen network
+    return copy.deepcopy(state, on_cpu | shared) if on_cpu else state
 
 
 def go_to_device(net: Any) -> None:

@@ -62,4 +62,7 @@ class Mirror(Step, Adjustable):
 
 
 def possible_flips(layout: Any) -> list[str]:
-    return [name for name, (_, _, turns) in FLIPS.items() if layout.n_flips >= 2 + turns]
+    """A signal can only be reversed in time."""
+    return [name for name, marks in FLIPS.items() if layout.n_flips >= 2 + marks[2]] or [
+        "left-right"
+    ]

@@ -9,7 +9,7 @@ from skorch.callbacks import Callback
 from imbgan import BalancedBatches, CNNClassifier, EOSClassifier, TwoPhaseClassifier
 from imbgan.cnn._muon import Muon
 from imbgan.cnn._pooled import _view
-from imbgan.nn import FLIPS
+from imbgan.nn import FLIPS, RandomSource
 from imbgan.synthesis import Mirror
 
 from support import DEVICE, bars, labels, small_cnn
@@ -126,3 +126,27 @@ def test_muon_evens_out_a_filters_update_and_is_otherwise_adam():
     torch.optim.Adam([twin], lr=0.001).step()
     assert torch.equal(plain, twin)
     assert (1 - filters.diag()).tolist() == pytest.approx([0.03, 0.03], rel=0.35)
+
+
+def test_a_training_pass_reads_nothing_on_the_host():
+    """So it can be replayed as a CUDA graph. torch's meta device holds no values."""
+    model = small_cnn(max_epochs=1, mirror=list(FLIPS), device="cpu").fit(*bars((20, 8)))
+    network = model.module_.to("meta").train()
+    network.dropout.random = RandomSource(0, "meta")
+    network(torch.empty(4, 1, 12, 12, device="meta")).sum().backward()
+    assert all(weight.grad.is_meta for weight in network.parameters())
+
+
+def test_weights_load_into_a_fit_with_other_flips():
+    plain, flipped = (
+        small_cnn(max_epochs=1, mirror=m).fit(*bars((9, 9))) for m in ([], list(FLIPS))
+    )
+    flipped.module_.load_state_dict(plain.module_.state_dict())
+    assert torch.equal(flipped.module_.head.weight, plain.module_.head.weight)
+
+
+def test_signals_can_be_reversed_but_not_turned():
+    X, y = faint_waves(np.random.default_rng(0))
+    assert small_cnn(max_epochs=1, mirror=True).fit(X, y).flips_ == ("left-right",)
+    with pytest.raises(ValueError, match="not signals"):
+        small_cnn(mirror=["up-down"]).fit(X, y)
