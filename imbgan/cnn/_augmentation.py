@@ -19,8 +19,8 @@ from ._mixing import Mixer
 from ._networks import is_pooled
 
 MAX_TESTED_ROWS, MAX_TESTED_VALUES, TESTED_SIDE = 4096, 2**24, 16
-MIN_UPDATES = 200  # a shorter fit would not pay for the test, nor learn a handedness
-MANY_EPOCHS = 20
+MIN_UPDATES = 200  # a shorter fit could not learn a position or a handedness through the changes
+MANY_EPOCHS, SHIFT = 20, 1 / 16
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Augmentation:
             network = getattr(cnn.module_, "_orig_mod", cnn.module_)  # inside compile's wrapper
             # Another fit, with other flips, must be able to load this one's checkpoint.
             mirror.register_buffer("allowed", mirror.allowed, persistent=False)
-            network.mirror, network.reach = mirror, round(cnn.shift * max(layout.shape[1:]) + 1e-3)
+            network.mirror, network.reach = mirror, round(cnn.shift_ * max(layout.shape[1:]) + 1e-3)
         if is_pooled(cnn) or not cnn.flips_:
             mirror = None
         if cnn.mixing is not None:
@@ -57,14 +57,18 @@ class Augmentation:
         return self.mixer(images, targets) if self.mixer else (images, targets)
 
 
+def _is_long(cnn: Any, dataset: ImageDataset) -> bool:
+    return is_pooled(cnn) and cnn.n_epochs_ * batches_per_epoch(cnn, len(dataset)) >= MIN_UPDATES
+
+
+def choose_shift(cnn: Any, dataset: ImageDataset) -> float:
+    return SHIFT * _is_long(cnn, dataset) if cnn.shift == "auto" else cnn.shift
+
+
 def choose_flips(cnn: Any, dataset: ImageDataset) -> tuple[str, ...]:
     if cnn.mirror != "auto":
         return tuple(cnn.mirror) if np.ndim(cnn.mirror) else ("left-right",) * bool(cnn.mirror)
-    layout, n_updates = (
-        cnn.inputs_.codec.layout,
-        cnn.n_epochs_ * batches_per_epoch(cnn, len(dataset)),
-    )
-    if not (is_pooled(cnn) and layout.n_flips) or n_updates < MIN_UPDATES:
+    if not (_is_long(cnn, dataset) and (layout := cnn.inputs_.codec.layout).n_flips):
         return ()
     found = _find_symmetries(dataset, layout, resolve_seed(cnn.rng_))
     if cnn.n_epochs_ >= MANY_EPOCHS:  # against memorising, even unlikely views are worth their cost

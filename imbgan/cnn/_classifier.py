@@ -17,7 +17,7 @@ from .._seeding import resolve_seed
 from .._torch_state import private_torch
 from ..data import ImageStream, Rows, check_lengths, read_images, read_weights, some_images
 from ..nn import RandomSource, initialize
-from ._augmentation import Augmentation, choose_flips
+from ._augmentation import Augmentation, choose_flips, choose_shift
 from ._batch_weights import class_draws
 from ._dataset import ImageDataset, batches_per_epoch, is_encoded, make_loader
 from ._fitting import refuse_divergence, run_quiet_epoch, train
@@ -28,7 +28,7 @@ from ._muon import Muon
 from ._networks import build_network, is_pooled
 from ._portable import go_to_device, state_on_cpu
 from ._rates import WarmUpAndDecay, arrange_optimizer, slow_pretrained_weights
-from ._settings import SHIFT, WIDTH, check_settings
+from ._settings import WIDTH, check_settings
 from ._targets import Attributes, fit_targets
 
 AUTO_UPDATES, POOLED_UPDATES, MAX_EPOCHS = 1500, 600, 60
@@ -68,8 +68,9 @@ class CNNClassifier(NeuralNetClassifier):
         Flips of the training images: any of ``"left-right"``, ``"up-down"``, ``"diagonal"``,
         ``"half turn"`` and ``"quarter turn"``. ``True`` is the first. With ``"auto"`` the pooled
         network learns which to use, in a fit of 200 updates or more; other networks use none.
-    shift : float, default=0.0625
+    shift : float or "auto", default="auto"
         The most that the pooled network shifts a training image, as a share of its longer side.
+        ``"auto"`` is a sixteenth in a fit of 200 updates or more, and otherwise 0.
     mixing : {None, "mixup", "cutmix", "fmix", "remix"}, default=None
         Train on mixtures of two images, with soft labels. MixUp blends them, CutMix pastes a box
         and FMix pastes smooth blobs. Remix is MixUp with labels that favour the smaller class.
@@ -117,6 +118,8 @@ class CNNClassifier(NeuralNetClassifier):
         the positions of its columns.
     flips_ : tuple of str
         The flips and turns in use.
+    shift_ : float
+        The shift in use.
 
     Examples
     --------
@@ -147,7 +150,7 @@ class CNNClassifier(NeuralNetClassifier):
         class_balance: float | str = "auto",
         augmentation: float = 0,
         mirror: bool | str | Sequence[str] = "auto",
-        shift: float = SHIFT,
+        shift: float | str = "auto",
         mixing: str | None = None,
         mixing_alpha: float = 1.0,
         pretrained: str | PathLike[str] | None = None,
@@ -240,6 +243,8 @@ class CNNClassifier(NeuralNetClassifier):
             self.n_epochs_ = fit_params.pop("epochs", None) or self._count_epochs(len(dataset))
             if not self.initialized_ or self.mirror != "auto":
                 self.flips_ = choose_flips(self, dataset)
+            if not self.initialized_ or self.shift != "auto":
+                self.shift_ = choose_shift(self, dataset)
             if not self.initialized_:
                 self._start(dataset)
             go_to_device(self)

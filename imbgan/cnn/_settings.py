@@ -12,7 +12,7 @@ from ..nn import FLIP_NAMES
 from ._mixing import METHODS
 from ._networks import ARCHITECTURES, is_pooled
 
-WIDTH, SHIFT = 16, 0.0625
+WIDTH = 16
 CONSTRAINTS = {
     "architecture": allowed.one_of(*ARCHITECTURES),
     "width": allowed.COUNT,
@@ -28,7 +28,7 @@ CONSTRAINTS = {
     ),
     "augmentation": allowed.NOT_NEGATIVE | allowed.BOOLEAN,
     "mirror": allowed.BOOLEAN | allowed.AUTO | FLIP_NAMES,
-    "shift": allowed.SHARE,
+    "shift": allowed.AUTO | allowed.SHARE,
     "class_balance": allowed.AUTO | allowed.SHARE,
     "pretrained": allowed.NONE | allowed.PRETRAINED,
     "pretrained_revision": allowed.REVISION,
@@ -67,7 +67,7 @@ def check_settings(cnn: Any) -> None:
         ),
         "Frozen features are computed once, so augmentation, mirror and mixing need "
         "fine_tune=True.": is_pretrained and not cnn.fine_tune and changes_images,
-        "shift is for architecture='pooled'. Other networks take augmentation.": cnn.shift != SHIFT
+        "shift is for architecture='pooled'. Other networks take augmentation.": cnn.shift != "auto"
         and not is_pooled(cnn),
         "scale_input=False is for a module of your own.": not is_own and not cnn.scale_input,
         "CNNClassifier builds its own data set, so it takes no `dataset`.": cnn.dataset

@@ -148,23 +148,22 @@ class ResampledClassifier(MetaClassifier):
             lacking = data.describe(*np.argwhere(totals == 0)[0])
             raise ValueError(f"No row with a sample_weight above zero is left for: {lacking}.")
         folds = make_folds(data, self.cv, weights > 0, groups, rng)
-        is_auto = self.added_weight == "auto"
-        weight: Any = 1.0 if is_auto else self.added_weight
-        trainer = Trainer(data, self.sampler, weights, groups, weight, None)
         held = np.concatenate([np.arange(0), *(test for _, test in folds)])
         priors = totals / totals.sum(axis=1, keepdims=True)
+        is_auto = self.added_weight == "auto"
+        self.added_weight_ = float(self.sampler is not None if is_auto else self.added_weight)
+        trainer = Trainer(data, self.sampler, weights, groups, self.added_weight_ or 1, None)
 
         ensemble, scores = self._fit_ensemble(trainer, folds, rng)
         ensembles, self._blend = [ensemble], None
-        self.added_weight_ = 0.0 if is_auto and self.sampler is None else float(weight)
         if is_auto and self.sampler is not None and (plain := self._fit_plain(trainer, folds, rng)):
-            pair = [scores, plain[1]]
-            blend = Blend.fit(pair, data.targets[held], weights[held], priors)
+            blend = Blend.fit([scores, plain[1]], data.targets[held], weights[held], priors)
             self.added_weight_ = blend.weight
             if blend.weight == 0:
                 ensembles, scores = [plain[0]], plain[1]
             elif blend.weight < 1:
-                ensembles, scores, self._blend = [ensemble, plain[0]], blend(*pair), blend
+                ensembles, scores = [ensemble, plain[0]], blend(scores, plain[1])
+                self._blend = blend
 
         self._decisions = [
             Decision.fit(self.scoring, data.classes, (own, truth, weights[held]), prior, rng)

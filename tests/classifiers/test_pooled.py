@@ -61,7 +61,12 @@ def test_it_keeps_what_carries_the_class(data, noise, params):
     X, X_test = (rows + rng.normal(0, noise, rows.shape) for rows in (X, X_test))
     model = CNNClassifier(logit_adjustment=1, random_state=0, device=DEVICE["name"], **params)
     assert balanced_accuracy_score(y_test, model.fit(X, y).predict(X_test)) > 0.95
-    assert bool(model.flips_) == (data in (slope, position))
+    assert bool(model.flips_) == bool(model.shift_) == (data in (slope, position))
+
+
+def test_a_fit_too_short_to_learn_through_changes_makes_none():
+    model = small_cnn(max_epochs=2).fit(*position(np.random.default_rng(0)))
+    assert (model.flips_, model.shift_, model.module_.reach) == ((), 0, 0)
 
 
 def test_a_view_is_the_samplers_flip_of_a_shifted_image():
@@ -79,7 +84,7 @@ def test_a_view_is_the_samplers_flip_of_a_shifted_image():
 @pytest.mark.parametrize("shape", [(2, 2), (3, 5), (5, 5), (13, 70), (1, 9)])
 def test_any_size_trains_with_a_last_batch_of_one(shape):
     X = np.random.default_rng(0).random((17, *shape))
-    model = small_cnn(max_epochs=1).fit(X, np.arange(17) % 2)
+    model = small_cnn(max_epochs=1, shift=0.5).fit(X, np.arange(17) % 2)
     assert np.isfinite(model.predict_proba(X)).all()
 
 
