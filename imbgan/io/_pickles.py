@@ -71,6 +71,8 @@ class Upgrader(NumpyUnpickler):
     dispatch[pickle.BUILD[0]] = load_build
 
     def _upgrade(self, made: Any, kinds: list[str], state: dict[str, Any]) -> dict[str, Any]:
+        if "Mirror" in kinds and "choices" in state["_buffers"]:  # 0.4.0's had none
+            return state
         if isinstance(made, Savable) and "_modules" in state:
             return self._rebuild_part(made, state)
         if "CNNClassifier" in kinds and "pretrained_revision" not in state:

@@ -51,7 +51,7 @@ def faint_waves(rng):
     [
         (slope, 0.05, {}),
         (position, 0.05, {"mirror": list(FLIPS)}),
-        (speck, 0.05, {"max_epochs": 12, "batch_size": 16, "width": 8}),
+        (speck, 0.05, {"max_epochs": 12, "batch_size": 16, "width": 8, "shift": 1 / 16}),
         (faint_waves, 0, {"max_epochs": 20}),
     ],
 )
@@ -61,7 +61,8 @@ def test_it_keeps_what_carries_the_class(data, noise, params):
     X, X_test = (rows + rng.normal(0, noise, rows.shape) for rows in (X, X_test))
     model = CNNClassifier(logit_adjustment=1, random_state=0, device=DEVICE["name"], **params)
     assert balanced_accuracy_score(y_test, model.fit(X, y).predict(X_test)) > 0.95
-    assert bool(model.flips_) == bool(model.shift_) == (data in (slope, position))
+    assert bool(model.flips_) == (data in (slope, position))
+    assert bool(model.shift_) == (data is not faint_waves)
 
 
 def test_a_fit_too_short_to_learn_through_changes_makes_none():
