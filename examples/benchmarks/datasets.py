@@ -17,7 +17,7 @@ LABEL_NAMES = ["target", "default"]
 
 def load_images(data: Path, name: str) -> tuple[np.ndarray, ...]:
     """Return the training images and labels, then the test ones. Labels are 0 to K - 1."""
-    if (arrays := data / "images" / f"{name}.npz").exists():
+    for arrays in data.glob(f"*/{name}.npz"):
         with np.load(arrays) as file:
             return file["X_train"], file["y_train"], file["X_test"], file["y_test"]
     with tempfile.TemporaryDirectory() as folder:

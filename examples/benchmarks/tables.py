@@ -62,7 +62,7 @@ def models(classifier: Any) -> dict[str, Any]:
         ),
         **tuned(plain),
         **after({"MFC-GAN, untrained": MFCGANSampler(n_steps=0), **GANS}, plain),
-        RECIPE: ResampledClassifier(GANS["MFC-GAN"], plain, added_weight=1),
+        RECIPE: ResampledClassifier(GANS["MFC-GAN"], plain),
     }
 
 
