@@ -104,10 +104,10 @@ def find_dependencies(real: Evidence) -> Iterator[Dependency]:
         for j in columns
         if 1 < len(set(real.states(j)[real.cells[:, j]])) < real.n_values(j)
     ]
+    if not targets:
+        return
     n_rows = real.sample_size(len(targets), most=20_000)
-    sample = np.stack(
-        [states[real.cells[:n_rows, j]] for j, states in targets] or [[]], axis=1
-    ).astype(np.int32)
+    sample = np.stack([states[real.cells[:n_rows, j]] for j, states in targets], 1).astype(np.int32)
     surprise = surprise_needed(len(columns) * len(targets))
     dirt = 2 * DIRTY_TELLING_SHARE * (sample[1:2048] != sample[:2048][:-1]).mean(axis=0)
     # Among very many columns, rules of pairs cover those with two values at far less cost.

@@ -56,6 +56,7 @@ def test_pandas_and_polars_give_the_same_rows(make):
     pl.testing.assert_frame_equal(make().fit_resample(pl.from_pandas(X), y)[0], from_pandas)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("columns", [["text", "category"], ["id"], ["constant"], ["stamp"]])
 def test_tables_with_no_plain_number(make_each, columns):
     X, y = mixed_frame()
