@@ -30,7 +30,7 @@ def test_a_dask_cluster_gives_the_scores_of_a_serial_search():
     )
     serial = search.fit(X, y).cv_results_["mean_test_score"]
     cluster = distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
     with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
         remote = search.set_params(n_jobs=-1).fit(X, y).cv_results_["mean_test_score"]
