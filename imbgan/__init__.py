@@ -26,13 +26,14 @@ _NAMES = {
     "decisions": ["ResampledClassifier"],
     "evaluation": [
         *("Comparison", "LabeledStratifiedKFold", "Report", "compare_samplers", "per_class_report"),
-        *("plot_columns", "plot_comparison", "plot_images", "plot_losses", "quality_report"),
+        *("plot_columns", "plot_comparison", "plot_images", "plot_losses", "plot_transplants"),
+        "quality_report",
     ],
     "io": ["load_image_folder", "save_image_folder", "upgrade_pickle"],
     "methods": [
         *("ACGANSampler", "AnchoredGANSampler", "BAGANSampler", "DAGANSampler", "DCGANSampler"),
         *("FSCGANSampler", "HexaGANClassifier", "HexaGANImputer", "HexaGANSampler"),
-        "MFCGANSampler",
+        *("MFCGANSampler", "TransplantSampler"),
     ],
     "nn": ["ConvBackbone", "MLPBackbone", "ResNetBackbone"],
     "samplers": [

@@ -35,7 +35,7 @@ SAMPLERS = [
     kind
     for kind in (getattr(imbgan, name) for name in imbgan.__all__)
     if isinstance(kind, type) and issubclass(kind, imbgan.GANSampler)
-    if kind is not imbgan.GANSampler
+    if kind not in (imbgan.GANSampler, imbgan.TransplantSampler)  # that one takes no tables
 ]
 # These two have MFC-GAN's networks, and differ from it only in their losses.
 DISTINCT = [kind for kind in SAMPLERS if kind not in (imbgan.ACGANSampler, imbgan.FSCGANSampler)]
@@ -91,6 +91,21 @@ def bars(counts, side=12, seed=0):
         if label != 0:
             image[:, at : at + 2] = 230
     return X, y
+
+
+def parts(counts=(60, 6), side=24, seed=0):
+    """Grainy parts in varied light, and masks. Class 1 has a dark spot, and 2 a bright scratch."""
+    rng, y = np.random.default_rng(seed), labels(*counts)
+    X = rng.normal(0, 6, (len(y), side, side)) + rng.uniform(100, 160, (len(y), 1, 1))
+    masks = np.zeros(X.shape, dtype=bool)
+    for image, mask, label in zip(X, masks, y, strict=True):
+        (top, left), (height, width) = (
+            rng.integers(3, side - 11, 2),
+            [(0, 0), (4, 4), (2, 8)][label],
+        )
+        mask[top : top + height, left : left + width] = True
+        image[mask] += [0, -70, 70][label]
+    return X.round().astype(np.uint8), y, masks
 
 
 class NeverTrains(imbgan.Callback):

@@ -20,7 +20,7 @@ from ._networks import is_pooled
 
 MAX_TESTED_ROWS, MAX_TESTED_VALUES, TESTED_SIDE = 4096, 2**24, 16
 MIN_UPDATES = 200  # a shorter fit could not learn a position or a handedness through the changes
-MANY_EPOCHS, SHIFT = 20, 1 / 16
+MANY_PASSES, SHIFT = 20, 1 / 16
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def choose_flips(cnn: Any, dataset: ImageDataset) -> tuple[str, ...]:
     if not (_is_long(cnn, dataset) and (layout := cnn.inputs_.codec.layout).n_flips):
         return ()
     found = _find_symmetries(dataset, layout, resolve_seed(cnn.rng_))
-    if cnn.n_epochs_ >= MANY_EPOCHS:  # against memorising, even unlikely views are worth their cost
+    # Against memorising, even unlikely views are worth their cost.
+    if cnn.n_epochs_ * len(dataset) / dataset.n_real >= MANY_PASSES:
         found |= {"left-right", "up-down"}
     if found >= {"left-right", "up-down"}:  # these give the turns too
         found -= {"half turn", "quarter turn"} if "diagonal" in found else {"half turn"}
@@ -79,7 +80,7 @@ def choose_flips(cnn: Any, dataset: ImageDataset) -> tuple[str, ...]:
 
 
 def _find_symmetries(dataset: ImageDataset, layout: ImageLayout, seed: int) -> set[str]:
-    labels = np.unique(dataset.y.cpu().numpy(), axis=0, return_inverse=True)[1]
+    labels = np.unique(dataset.y[: dataset.n_real].cpu().numpy(), axis=0, return_inverse=True)[1]
     n_rows = min(MAX_TESTED_ROWS, MAX_TESTED_VALUES // math.prod(layout.shape))
     n_classes = int(labels.max()) + 1
     rows = np.concatenate(thin_classes(labels, n_classes, max(8, n_rows // n_classes)))

@@ -18,7 +18,7 @@ from ._dataset import read_class_indices
 from ._loss import first_output
 from ._networks import is_pooled
 
-CLASS_BALANCE = 0.5
+CLASS_BALANCE, MOST_ADDED = 0.5, 1 / 3
 MAX_SCORED_ROWS = 256  # of each class
 
 
@@ -168,8 +168,11 @@ def _predict(net: Any, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     return torch.cat(truth).numpy(), torch.cat(predicted).numpy()
 
 
-def class_draws(cnn: Any, targets: np.ndarray) -> np.ndarray | None:
-    """Return None where rows are drawn as they are, or in a way of the user's own."""
+def row_draws(cnn: Any, targets: np.ndarray, n_real: int) -> np.ndarray | None:
+    """Return None where rows are drawn as they are, or in a way of the user's own.
+
+    Added rows get a bounded share, or they would crowd out the real ones.
+    """
     loader = cnn.get_params_for("iterator_train")
     is_users = any(isinstance(callback, ClassShares) for _, callback in cnn.callbacks_) or (
         {"sampler", "batch_sampler"} & loader.keys() or not loader.get("shuffle", True)
@@ -183,4 +186,16 @@ def class_draws(cnn: Any, targets: np.ndarray) -> np.ndarray | None:
         )
     if not balance:
         return None
-    return np.bincount(targets, minlength=len(cnn.classes_)).clip(min=1) ** -float(balance)
+    real, n_added = targets[:n_real], len(targets) - n_real
+    draws = np.bincount(real)[real] ** -float(balance)
+    share = min(MOST_ADDED, n_added / len(targets))
+    return np.r_[draws, np.full(n_added, draws.sum() * share / (1 - share) / max(1, n_added))]
+
+
+def class_draws(draws: np.ndarray | None, targets: np.ndarray, n_classes: int) -> np.ndarray | None:
+    """Return the mean of each class's rows."""
+    if draws is None:
+        return None
+    counts = np.bincount(targets, minlength=n_classes)
+    totals = np.bincount(targets, draws, n_classes)
+    return np.divide(totals, counts, out=np.ones(n_classes), where=counts > 0)

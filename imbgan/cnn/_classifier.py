@@ -18,8 +18,8 @@ from .._torch_state import private_torch
 from ..data import ImageStream, Rows, check_lengths, read_images, read_weights, some_images
 from ..nn import RandomSource, initialize
 from ._augmentation import Augmentation, choose_flips, choose_shift
-from ._batch_weights import class_draws
-from ._dataset import ImageDataset, batches_per_epoch, is_encoded, make_loader
+from ._batch_weights import class_draws, row_draws
+from ._dataset import ImageDataset, batches_per_epoch, has_plain_loader, is_encoded, make_loader
 from ._fitting import refuse_divergence, run_quiet_epoch, train
 from ._graphed import GraphedPass, replaying
 from ._inputs import ImageInput
@@ -209,6 +209,13 @@ class CNNClassifier(NeuralNetClassifier):
     def classes_(self) -> np.ndarray:
         return self.targets_.codec.classes
 
+    @property
+    def _takes_fresh_images(self) -> bool:
+        """Frozen features are computed once, and the user's own hooks may read a row twice."""
+        is_frozen = self.pretrained is not None and not self.fine_tune
+        is_plain = type(self) is CNNClassifier and has_plain_loader(self, "iterator_train")
+        return is_plain and not (is_frozen or self.train_split)
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Train on images of any layout and dtype, and labels of any type.
 
@@ -249,7 +256,9 @@ class CNNClassifier(NeuralNetClassifier):
                 self._start(dataset)
             go_to_device(self)
             self.augmentation_ = Augmentation.of(self)
-            self.loss_ = Loss.of(self, class_draws(self, targets), self.device)
+            dataset.draws = row_draws(self, targets, dataset.n_real)
+            draws = class_draws(dataset.draws, targets, len(self.classes_))
+            self.loss_ = Loss.of(self, draws, self.device)
             with replaying(self, is_plain=type(self) is CNNClassifier and not fit_params):
                 train(self, dataset, fit_params)
         return self
@@ -281,7 +290,7 @@ class CNNClassifier(NeuralNetClassifier):
 
     def _dataset(self, images: Any, targets: np.ndarray, weights: Any = None) -> ImageDataset:
         check_lengths(len(images), len(targets))
-        return ImageDataset(self.inputs_.encode(images, self.device), targets, weights)
+        return ImageDataset(self.inputs_.encode(images, self.device, self.rng_), targets, weights)
 
     @torch.no_grad()
     def _start(self, dataset: ImageDataset) -> None:

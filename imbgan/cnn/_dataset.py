@@ -10,10 +10,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Subset
 
-from ..data import ImageStream
+from .._seeding import resolve_seed
+from ..data import ImageStream, WithAdded
 from ..encoding import Encoded
 
 LOADERS = "iterator_valid", "iterator_train"
+VALUES_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,46 @@ class LazyImages:
         return self.encode(self.stream.read(rows.tolist())[0])[:]
 
 
+@dataclass(frozen=True)
+class FreshImages:
+    """Asks a sampler for each added image as it is read, so none is kept or seen twice."""
+
+    source: WithAdded
+    stored: Encoded
+    encode: Callable[[np.ndarray], Encoded]
+    rng: np.random.Generator
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        source, asked = self.source, rows.numpy()
+        places = source.places[asked]
+        images = self.stored[torch.from_numpy(places.clip(min=0))]
+        if len(made := np.flatnonzero(places < 0)):
+            new = source.make(asked[made] - source.n_real, resolve_seed(self.rng))
+            images[made] = self.encode(new)[:]
+        return images
+
+
 class ImageDataset(Dataset):
     """Scales images a batch at a time, so a uint8 set is never copied to floats.
 
     An item is an image and its target, and then its weight if rows have weights.
     """
 
+    draws: np.ndarray | None = None  # how often each row is trained on, if not equally often
+
     def __init__(
-        self, images: Encoded | LazyImages, targets: np.ndarray, weights: np.ndarray | None = None
+        self,
+        images: Encoded | LazyImages | FreshImages,
+        targets: np.ndarray,
+        weights: np.ndarray | None = None,
     ) -> None:
-        self.images = images
+        self.images, self.n_real, self.rows_at_once = images, len(images), 1
+        if isinstance(images, FreshImages):  # a sampler makes many as soon as a few
+            self.n_real = images.source.n_real
+            self.rows_at_once = VALUES_AT_ONCE // images.stored.row_size
         self.columns = [
             torch.tensor(targets, dtype=torch.long if targets.ndim == 1 else torch.float32)
         ]
@@ -50,8 +82,8 @@ class ImageDataset(Dataset):
         return self.columns[0]
 
     def spread_over(self, n_rows: int) -> Tensor:
-        """Return about so many of the images, evenly spaced."""
-        return self.images[torch.arange(0, len(self), max(1, len(self) // max(2, n_rows)))]
+        """Return about so many of the real images, evenly spaced."""
+        return self.images[torch.arange(0, self.n_real, max(1, self.n_real // max(2, n_rows)))]
 
     def move_to(self, device: torch.device) -> None:
         """Data too large for the card stays on the host."""
@@ -100,7 +132,9 @@ class WholeBatches:
         whole, rows = whole_and_rows(self.dataset)
         rows = rows[torch.randperm(len(rows), generator=self.generator)] if self.shuffle else rows
         rows = rows if self.sampler is None else rows[self.sampler.draw()]
-        return map(whole.batch, rows.to(whole.y.device).split(int(self.batch_size)))
+        size = int(self.batch_size)
+        for block in rows.to(whole.y.device).split(size * max(1, whole.rows_at_once // size)):
+            yield from map(list, zip(*(own.split(size) for own in whole.batch(block)), strict=True))
 
 
 @dataclass(frozen=True)
@@ -135,8 +169,9 @@ def make_loader(net: Any, dataset: Any, training: bool) -> Any:
     settings = {"batch_size": net.batch_size, "generator": torch.Generator()}
     if training and not {"sampler", "batch_sampler"} & given.keys():
         settings |= {"shuffle": True, "generator": net.shuffler_.generator}
-        if (draws := net.loss_.draws) is not None and is_encoded(dataset):
-            weights = torch.from_numpy(draws[read_class_indices(dataset)])
+        whole, rows = whole_and_rows(dataset)
+        if is_encoded(dataset) and whole.draws is not None:
+            weights = torch.from_numpy(whole.draws)[rows]
             settings |= {"sampler": ClassDraws(weights, settings["generator"])}
     settings |= given
     if isinstance(settings.get("sampler"), ClassDraws):

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
-from ..data import ImageStream, Rows, some_images
+from ..data import ImageStream, Rows, WithAdded, some_images
 from ..encoding import Encoded, ImageCodec
-from ._dataset import LazyImages
+from ._dataset import FreshImages, LazyImages
 from ._pretrained_features import PretrainedFeatures, fit_natural_codec
 
 
@@ -33,7 +34,9 @@ class ImageInput:
         )
         return cls(features.fit(rows).codec_, features, True)
 
-    def encode(self, images: Any, device: str) -> Encoded | LazyImages:
+    def encode(
+        self, images: Any, device: str, rng: np.random.Generator
+    ) -> Encoded | LazyImages | FreshImages:
         is_lazy = isinstance(images, ImageStream)
         if self.features is not None:
             self.features.set_params(device=device)
@@ -41,4 +44,6 @@ class ImageInput:
             return Encoded.from_floats(torch.from_numpy(features))
         self.codec.check_scale(some_images(images))
         encode = self.codec.encode if self.is_scaled else self.codec.encode_unscaled
+        if isinstance(images, WithAdded):
+            return FreshImages(images, encode(images.stored), encode, rng)
         return LazyImages(images, encode) if is_lazy else encode(images)

@@ -22,13 +22,15 @@ class Loss:
     class_weights: Tensor
     log_prior: Tensor | None  # added to the logits in training
     weighs_classes: bool
-    draws: np.ndarray | None  # how often each class's rows are drawn, against the usual once
     shares: Tensor | None  # of the classes in a batch, towards which labels are smoothed
     row_weights: Tensor | None = None  # of the batch in hand, since skorch passes only pairs
 
     @classmethod
     def of(cls, cnn: Any, draws: np.ndarray | None = None, device: str = "cpu") -> "Loss":
-        """The draws are undone in the logits, so they leave the probabilities as they were."""
+        """``draws`` says how often a row of each class is drawn.
+
+        That is undone in the logits, so it leaves the probabilities as they were.
+        """
         weights = cnn.targets_.class_weights(cnn.class_weight)
         prior = cnn.logit_adjustment * cnn.targets_.log_prior(weights)
         offsets = prior if draws is None else prior + np.log(draws)
@@ -40,7 +42,6 @@ class Loss:
             place(weights),
             place(offsets) if offsets.any() else None,
             cnn.class_weight is not None,
-            draws,
             place(shares / shares.sum()) if is_smooth else None,
         )
 

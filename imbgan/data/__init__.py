@@ -5,7 +5,7 @@ from ._cells import Cells, hashable, is_missing, is_plain, parse_text, read_cell
 from ._column_choice import find_column, find_declared
 from ._common_values import COMMON_ROWS
 from ._containers import Container, check_lengths, unwrap
-from ._datasets import ImageStream, is_dataset, read_images, some_images
+from ._datasets import ImageStream, WithAdded, is_dataset, read_images, some_images
 from ._forms import Form
 from ._frames import (
     Rows,
@@ -32,6 +32,7 @@ from ._identifiers import Identifier
 from ._inputs import Inputs, label_rows, read_inputs, read_rows, read_weights
 from ._labels import LabelCodec, read_labels
 from ._pillow import count_pictures, is_pillow
+from ._regions import is_marked, read_marks, read_region, take_marks, taken_by
 from ._scale import MAX_DECIMALS, Scale, significant, tidy
 from ._strategy import (
     cycle,

@@ -1,12 +1,15 @@
-"""Images that are read a few at a time: from a torch Dataset, or from an array on disk."""
+"""Images that come a few at a time: from a torch Dataset, an array on disk, or a sampler."""
 
 import functools
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._optional import is_instance
 from ._containers import Container, check_lengths, is_tensor, unwrap
+from ._frames import Rows
 from ._inputs import read_rows
 from ._mapped import MappedFile
 
@@ -90,10 +93,27 @@ def _as_array(values: Any) -> np.ndarray:
     return np.asarray(values.cpu() if is_tensor(values) else values)
 
 
+@dataclass(frozen=True)
+class WithAdded:
+    """Real images, and after them added ones that are made anew whenever they are read."""
+
+    stored: Rows
+    places: np.ndarray  # of each image in ``stored``, or -1 for one that is made
+    n_real: int
+    make: Callable[[np.ndarray, int], Rows]  # from positions among the added images, and a seed
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+
 def read_images(X: Any, y: Any = None) -> Any:
     """Return the rows, or a stream of them for a Dataset."""
+    if isinstance(X, WithAdded):
+        return X
     return ImageStream(X, y) if is_dataset(X) else read_rows(X)[0]
 
 
 def some_images(images: Any) -> Any:
+    if isinstance(images, WithAdded):
+        return images.stored
     return images.sample() if isinstance(images, ImageStream) else images

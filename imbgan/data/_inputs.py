@@ -39,12 +39,15 @@ class Inputs:
 
     def extended(self, added: Sequence[Rows], class_indices: np.ndarray) -> tuple[Any, Any]:
         """Return new X and y in the user's containers: the labelled rows, then the added ones."""
-        kept = self.labelled
-        X, y = (rows if len(kept) == len(rows) else take(rows, kept) for rows in (self.X, self.y))
-        return (
-            self.container.wrap(concatenate([X, *added])),
-            self.labels.container.wrap(concatenate([y, self.labels.decode(class_indices)])),
-        )
+        X = self.container.wrap(concatenate([self._labelled(self.X), *added]))
+        return X, self.extended_labels(class_indices)
+
+    def extended_labels(self, class_indices: np.ndarray) -> Any:
+        y = concatenate([self._labelled(self.y), self.labels.decode(class_indices)])
+        return self.labels.container.wrap(y)
+
+    def _labelled(self, rows: Rows) -> Rows:
+        return rows if len(self.labelled) == len(rows) else take(rows, self.labelled)
 
 
 def read_rows(X: Any) -> tuple[Rows, Container]:

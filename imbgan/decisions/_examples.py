@@ -1,5 +1,7 @@
 """Labelled rows of any kind, to be split into folds and resampled."""
 
+import copy
+import dataclasses
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +12,17 @@ from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from ..data import ImageStream, check_lengths, is_dataset, read_cells, read_targets, take, unwrap
+from ..data import (
+    ImageStream,
+    check_lengths,
+    is_dataset,
+    read_cells,
+    read_marks,
+    read_targets,
+    take,
+    take_marks,
+    unwrap,
+)
 from ._tracing import resample_traced
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -27,7 +39,7 @@ class Resampled:
 class Examples:
     """``targets`` has one column of class indices, or a column of 0s and 1s for each attribute."""
 
-    def __init__(self, X: Any, y: Any, unlabeled: Any = None) -> None:
+    def __init__(self, X: Any, y: Any, unlabeled: Any = None, **marks: Any) -> None:
         y = ImageStream(X, y).labels if is_dataset(X) else y
         self.X, self.y = X, y
         self._read_targets(y, unlabeled)
@@ -35,6 +47,7 @@ class Examples:
             self.rows, self.container = unwrap(X)
             X = self.rows
         check_lengths(X.shape[0] if sparse.issparse(X) else len(X), len(self))
+        self.marks = read_marks(len(self), **marks)
 
     def _read_targets(self, y: Any, unlabeled: Any) -> None:
         self.codec, found = read_targets(y, unlabeled)
@@ -44,6 +57,7 @@ class Examples:
             self.classes, order = np.arange(2), np.argsort(found.sum(axis=0), kind="stable")
             self.strata = np.where(found.any(axis=1), found[:, order].argmax(axis=1), -1) + 1
         self.is_labelled = self.targets[:, 0] < len(self.classes)
+        self.guesses = np.full(len(self), -1)  # a class index for some of the unlabelled rows
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -85,7 +99,9 @@ class Examples:
         labels, container = unwrap(self.y, "y")
         return rows, container.wrap(take(labels, rows))
 
-    def resample(self, sampler: Any, rows: np.ndarray) -> Resampled:
+    def resample(self, sampler: Any, rows: np.ndarray, on_demand: bool = False) -> Resampled:
+        if (self.guesses[rows] >= 0).any():
+            return self._resample_with_guesses(sampler, rows, on_demand)
         rows, y = self.given_labels(rows, sampler)
         X, labelled = self.take(rows), np.flatnonzero(self.is_labelled[rows])
         if sampler is None:
@@ -93,14 +109,29 @@ class Examples:
         if isinstance(sampler, RandomUnderSampler):  # it needs no floats, so it takes any rows
             kept = sampler.fit_resample(rows[:, None], y)[0][:, 0]
             return self.resample(None, kept)
+        marks = take_marks(self.marks, rows)
         if is_dataset(X):
             from ..samplers import ResampledDataset
 
-            X = ResampledDataset(sampler, X, y)
+            X = ResampledDataset(sampler, X, y, **marks)
             y, sources, is_added = X.targets, X.sample_indices_, X.synthetic_mask_
         else:
-            X, y, sources, is_added = resample_traced(sampler, X, y, labelled)
+            X, y, sources, is_added = resample_traced(sampler, X, y, labelled, marks, on_demand)
         return Resampled(X, self.targets_of(y), np.where(sources < 0, -1, rows[sources]), is_added)
+
+    def _resample_with_guesses(self, sampler: Any, rows: np.ndarray, on_demand: bool) -> Resampled:
+        """The sampler takes them for labelled rows, and they come out marked as added."""
+        known, is_guessed = copy.copy(self), self.guesses >= 0
+        known.targets = np.where(is_guessed[:, None], self.guesses[:, None], self.targets)
+        known.is_labelled, known.guesses = self.is_labelled | is_guessed, np.full(len(self), -1)
+        new = known.resample(sampler, rows[known.is_labelled[rows]], on_demand)
+        return dataclasses.replace(new, is_added=new.is_added | is_guessed[new.sources])
+
+    @property
+    def are_images(self) -> bool:
+        if is_dataset(self.X) or sparse.issparse(self.X):
+            return is_dataset(self.X)
+        return len(unwrap(self.take(np.arange(1)))[0].shape) > 2
 
     def group_indices(self, groups: Any) -> np.ndarray:
         """With no groups, each row is its own."""

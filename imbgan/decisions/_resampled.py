@@ -25,6 +25,7 @@ from ._decision import Decision, check_scoring
 from ._examples import Examples, Fold, marker_of
 from ._fitting import Ensemble, Member
 from ._folds import make_folds
+from ._guessing import with_guesses
 from ._nesting import MetaClassifier, parts_of, settings_of, tags_of
 from ._tracing import steps_of
 from ._trainer import Trainer
@@ -97,9 +98,19 @@ class ResampledClassifier(MetaClassifier):
     added_weight: float | str = param("auto", allowed.AUTO | allowed.POSITIVE)
     random_state: Any = param(None, allowed.RANDOM_STATE)
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
+        ["sample_weight", "groups", "masks", "boxes"], True
+    )
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        masks: Any = None,
+        boxes: Any = None,
+    ) -> Self:
         """Fit on anything that the sampler takes.
 
         Parameters
@@ -112,11 +123,13 @@ class ResampledClassifier(MetaClassifier):
         groups : array, default=None
             Such as patients. No group is in both a training fold and its held-out rows, nor on
             both sides of the estimator's own folds.
+        masks, boxes : array or list, default=None
+            Where each image's defect is, for a :class:`TransplantSampler`.
         """
         check_parameters(self)
         self._check_parts()
         with unchanged_on_failure(self), config_context(enable_metadata_routing=False):
-            data = Examples(X, y, marker_of(self.sampler))
+            data = Examples(X, y, marker_of(self.sampler), masks=masks, boxes=boxes)
             if unwrap(data.y, "y")[0].shape[1:] == (1,):
                 column_or_1d(data.targets, warn=True)  # as scikit-learn's classifiers warn
             self._labels, self._is_multilabel = data.codec, data.is_multilabel
@@ -154,9 +167,12 @@ class ResampledClassifier(MetaClassifier):
         self.added_weight_ = float(self.sampler is not None if is_auto else self.added_weight)
         trainer = Trainer(data, self.sampler, weights, groups, self.added_weight_ or 1, None)
 
-        ensemble, scores = self._fit_ensemble(trainer, folds, rng)
+        seeds = self._draw_seeds(1 + len(folds), rng)
+        plain: Any = is_auto and self.sampler is not None and self._fit_plain(trainer, folds, rng)
+        has_pool = plain and weights[~data.is_labelled].any() and data.are_images
+        ensemble, scores = self._fit_ensemble(trainer, folds, seeds, plain[0] if has_pool else None)
         ensembles, self._blend = [ensemble], None
-        if is_auto and self.sampler is not None and (plain := self._fit_plain(trainer, folds, rng)):
+        if plain:
             blend = Blend.fit([scores, plain[1]], data.targets[held], weights[held], priors)
             self.added_weight_ = blend.weight
             if blend.weight == 0:
@@ -174,12 +190,21 @@ class ResampledClassifier(MetaClassifier):
         self.estimator_ = ensembles[0].members[0].estimator
 
     def _fit_ensemble(
-        self, trainer: Trainer, folds: list[Fold], rng: np.random.Generator
+        self,
+        trainer: Trainer,
+        folds: list[Fold],
+        seeds: list[Any],
+        teachers: Ensemble | None = None,
     ) -> tuple[Ensemble, np.ndarray]:
-        data = trainer.data
-        members = [self._fit_member(trainer, np.flatnonzero(trainer.weights), rng)]
+        data, trainers = trainer.data, [trainer] * len(seeds)
+        if teachers:  # a fold's only teacher is the one that has not seen its held-out rows
+            own = (Ensemble([member], teachers.floor) for member in teachers.members[1:])
+            trainers = [with_guesses(trainer, each) for each in (teachers, *own)]
+        rows = [np.flatnonzero(trainer.weights), *(train for train, _ in folds)]
+        fits = map(self._fit_member, trainers, rows, seeds)
+        members = [next(fits)]
         with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
-            members += [self._fit_member(trainer, train, rng) for train, _ in folds]
+            members += fits
         held_out = [data.take(test) for _, test in folds]
         return Ensemble.of(
             members, held_out, self.classes_, data.count(data.targets, trainer.weights)
@@ -187,16 +212,19 @@ class ResampledClassifier(MetaClassifier):
 
     def _fit_plain(self, trainer: Trainer, folds: list[Fold], rng: np.random.Generator) -> Any:
         """An estimator may need the added rows, as one does that wants several of each class."""
+        seeds = self._draw_seeds(1 + len(folds), rng)
         try:
-            return self._fit_ensemble(dataclasses.replace(trainer, sampler=None), folds, rng)
+            return self._fit_ensemble(dataclasses.replace(trainer, sampler=None), folds, seeds)
         except ValueError as error:
             message = f"The estimator cannot do without the sampler, so added_weight_ is 1: {error}"
             warnings.warn(message, stacklevel=4)
             return None
 
-    def _fit_member(self, trainer: Trainer, rows: np.ndarray, rng: np.random.Generator) -> Member:
-        data, seed = trainer.data, None if self.random_state is None else resolve_seed(rng)
-        estimator, names = seeded_clone(self.estimator, seed), None
+    def _draw_seeds(self, n_seeds: int, rng: np.random.Generator) -> list[int | None]:
+        return [None if self.random_state is None else resolve_seed(rng) for _ in range(n_seeds)]
+
+    def _fit_member(self, trainer: Trainer, rows: np.ndarray, seed: int | None) -> Member:
+        data, estimator, names = trainer.data, seeded_clone(self.estimator, seed), None
         for part in parts_of(estimator):
             if settings_of(part).get("decision_function_shape") == "ovo":  # a score for each pair
                 part.set_params(decision_function_shape="ovr")

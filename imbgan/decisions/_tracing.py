@@ -11,7 +11,7 @@ from imblearn.over_sampling.base import BaseOverSampler
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from ..data import is_frame, unwrap
+from ..data import is_frame, take_marks, taken_by, unwrap
 from ._nesting import parts_of, settings_of
 
 
@@ -30,12 +30,15 @@ def steps_of(sampler: Any) -> list[Any]:
 
 
 def resample_traced(
-    sampler: Any, X: Any, y: Any, labelled: np.ndarray
+    sampler: Any, X: Any, y: Any, labelled: np.ndarray, marks: dict[str, Any], on_demand: bool
 ) -> tuple[Any, Any, np.ndarray, np.ndarray]:
     """Also return each row's source in ``X``, or -1, and whether it was added."""
     sources, is_added = np.arange(len(y)), np.zeros(len(y), dtype=bool)
-    for step in steps_of(sampler):
-        new_X, new_y = step.fit_resample(X, y)
+    for step in (steps := steps_of(sampler)):
+        is_deferred = on_demand and step is steps[-1] and hasattr(step, "_resample_on_demand")
+        resample = step._resample_on_demand if is_deferred else step.fit_resample
+        given = take_marks(taken_by(step.fit_resample, marks), np.where(is_added, -1, sources))
+        new_X, new_y = resample(X, y, **given)
         own, is_new = _trace(step, labelled, len(new_y)) or _match((X, y), (new_X, new_y))
         sources, is_added = np.where(own < 0, -1, sources[own]), is_new | is_added[own]
         X, y, labelled = new_X, new_y, np.arange(len(new_y))

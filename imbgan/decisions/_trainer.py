@@ -41,7 +41,7 @@ class Trainer:
     seed: int | None
     front: Sequence[Any] = ()  # fitted steps that every row passes through, after the sampler
     names: np.ndarray | None = None  # what the estimator calls each class, if not by its label
-    cache: dict[bytes, Resampled] | None = None  # a search fits the same rows many times
+    cache: dict[Any, Resampled] | None = None  # a search fits the same rows many times
 
     def fit(self, estimator: Any, rows: np.ndarray, refits: bool = False) -> np.ndarray:
         """Fit in place, and return the class frequencies that the estimator's scores reflect.
@@ -142,7 +142,9 @@ class Trainer:
         self._shield([p for p in parts_of(estimator) if p is not last or is_opaque], len(rows))
         stopping = None if is_opaque else self._stopping(last, len(rows))
         held = self._validation_rows(last, stopping, rows)
-        train, counts = self._training_split(rows, held)
+        is_direct = not (front or self.front or len(held))
+        on_demand = is_direct and getattr(estimator, "_takes_fresh_images", False)
+        train, counts = self._training_split(rows, held, on_demand)
         if not len(held):
             with self._own_folds(last, rows):
                 fit_with_weights(estimator, train.X, train.y, train.weights)
@@ -173,9 +175,12 @@ class Trainer:
             _refuse(last, "There are too few rows or groups to hold any out for it.")
         return held
 
-    def _training_split(self, rows: np.ndarray, held: np.ndarray) -> tuple[Split, np.ndarray]:
+    def _training_split(
+        self, rows: np.ndarray, held: np.ndarray, on_demand: bool
+    ) -> tuple[Split, np.ndarray]:
         """Resample the rows that are not held out. Also return each class's weight."""
-        data, new = self.data, self._resample(np.setdiff1d(rows, held) if len(held) else rows)
+        data = self.data
+        new = self._resample(np.setdiff1d(rows, held) if len(held) else rows, on_demand)
         counts = data.count(new.targets, weights := self._weigh(new, rows))
         for lacking in np.argwhere((counts == 0) & (data.count(data.targets[rows]) > 0)):
             raise ValueError(f"The sampler left no row for: {data.describe(*lacking)}.")
@@ -207,16 +212,16 @@ class Trainer:
     def _split_seed(self) -> int:
         return (self.seed or 0) % 2**31
 
-    def _resample(self, rows: np.ndarray) -> Resampled:
+    def _resample(self, rows: np.ndarray, on_demand: bool) -> Resampled:
         data, cache = self.data, {} if self.cache is None else self.cache
-        if (key := rows.tobytes()) not in cache:
+        if (key := (rows.tobytes(), on_demand)) not in cache:
             sampler = None if self.sampler is None else seeded_clone(self.sampler, self.seed)
             counts = data.count(data.targets[rows])
             if limit_neighbours(sampler, counts.min()) and not data.is_multilabel:
                 # A row that is alone in its class can only be its own neighbour.
                 is_alone = np.isin(data.targets[rows, 0], np.flatnonzero(counts[0] == 1))
                 rows = np.r_[rows, rows[is_alone]]
-            cache[key] = data.resample(sampler, rows)
+            cache[key] = data.resample(sampler, rows, on_demand)
         return cache[key]
 
     def _weigh(self, new: Resampled, rows: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from ._column_plots import plot_columns
 from ._compare import compare_samplers
 from ._comparison import Comparison
-from ._image_plots import plot_images
+from ._image_plots import plot_images, plot_transplants
 from ._per_class import per_class_report
 from ._quality import quality_report
 from ._report import Report
@@ -20,5 +20,6 @@ __all__ = [
     "plot_comparison",
     "plot_images",
     "plot_losses",
+    "plot_transplants",
     "quality_report",
 ]

@@ -28,6 +28,8 @@ def compare_samplers(
     scoring: Any = "balanced_accuracy",
     cv: Any = 5,
     groups: Any = None,
+    masks: Any = None,
+    boxes: Any = None,
     baselines: bool = True,
     n_jobs: int | None = None,
     verbose: bool | str = "auto",
@@ -56,6 +58,8 @@ def compare_samplers(
         An integer gives shuffled, stratified folds, which keep any ``groups`` whole.
     groups : array, default=None
         Such as patients. They also reach any model whose ``fit`` takes them.
+    masks, boxes : array or list, default=None
+        Where each image's defect is, for a :class:`TransplantSampler` or a model around one.
     baselines : bool, default=True
         Also run each free remedy that suits the rows and the estimator, unless ``samplers`` has
         its name: ``"none"``, ``"copies"``, ``"SMOTE"``, ``"under-sampling"``, ``"class weights"``
@@ -84,7 +88,7 @@ def compare_samplers(
     'No sampler beat'
     """
     entries = _read_entries(samplers, estimator, baselines)
-    data = Examples(X, y, _find_marker([*samplers.values(), cv]))
+    data = Examples(X, y, _find_marker([*samplers.values(), cv]), masks=masks, boxes=boxes)
     is_column = isinstance(scoring, str) and scoring in METRICS
     scorer = None if is_column else as_scorer(scoring)
     folds = _make_folds(data, cv, groups, random_state)

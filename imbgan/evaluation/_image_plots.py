@@ -1,11 +1,13 @@
 """Draw real beside generated images. Needs matplotlib."""
 
+import itertools
 from typing import Any
 
 import numpy as np
+import torch
 
 from .._seeding import resolve_seed
-from ..data import take
+from ..data import read_rows, take
 from ..encoding import ImageCodec
 from ._axes import AS_TEXT, new_axes
 from ._pairs import read_pairs
@@ -70,6 +72,73 @@ def plot_images(
         names.append(f"{name} (n={len(pair.real):,})")
     ax.set(xlim=(-0.1, n_slots + 0.1), ylim=(len(names), 0), aspect=height / width / 0.88)
     ax.set_xticks([n_images / 2, 1.5 * n_images + GAP], ["real", "generated"])
+    return _name_lines(ax, names)
+
+
+def plot_transplants(
+    sampler: Any,
+    X: Any,
+    *,
+    n_defects: int = 8,
+    n_pastes: int = 6,
+    random_state: Any = 0,
+    ax: Any = None,
+) -> Any:
+    """Outline what a :class:`TransplantSampler` found in each image, beside its pastes.
+
+    Parameters
+    ----------
+    sampler : TransplantSampler
+        A fitted one.
+    X : images
+        Those that it was fitted on.
+    n_defects : int, default=8
+        Rows, taken from each pasted class in turn. Each is named by its class and its index.
+    n_pastes : int, default=6
+        Pastes in a row. A slot stays empty where no place suited the defect.
+    random_state : int, numpy generator or None, default=0
+        Seeds the choice of defects, and the pastes.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    model, rows = sampler._trained_model(), read_rows(X)[0]
+    codec, paster = model.codec, getattr(model.synthesizer.source, "paster", None)
+    if paster is None:
+        raise ValueError("This sampler pastes no class. plot_images shows what it makes.")
+    if len(rows) != sampler.n_images_:
+        raise ValueError(f"X has {len(rows)} images, but the fit had {sampler.n_images_}.")
+    rng = np.random.default_rng(resolve_seed(random_state))
+    shuffled = [paster.defects[i] for i in rng.permutation(len(paster.defects))]
+    by_class = ([own for own in shuffled if own.label == k] for k in sorted(paster.reaches))
+    in_turn = filter(None, itertools.chain(*itertools.zip_longest(*by_class)))
+    defects = sorted(itertools.islice(in_turn, n_defects), key=lambda own: (own.label, own.row))
+    n_slots, (_, height, width) = 1 + GAP + n_pastes, codec.layout.shape
+    ax = ax or new_axes(figsize=(1.1 * n_slots + 1.5, 1.25 * len(defects) * height / width + 0.5))
+    for line, defect in enumerate(defects):
+        pastes = (paster(defect, rng) for _ in range(n_pastes))
+        made = [None if own is None else codec.quantize(torch.tensor(own[None])) for own in pastes]
+        for slot, image in enumerate([codec.view(take(rows, np.array([defect.row]))), *made]):
+            if image is not None:
+                left = slot + GAP * bool(slot)
+                ax.imshow(
+                    _strip(image, codec), extent=(left, left + 0.97, line + 0.94, line + 0.06)
+                )
+        mask = np.pad(defect.mask, 1)
+        down, across = (
+            np.arange(n) + at - 0.5 for n, at in zip(mask.shape, defect.corner, strict=True)
+        )
+        places = across / width * 0.97, line + 0.06 + down / height * 0.88
+        ax.contour(*places, mask, [0.5], colors="red", linewidths=0.8)
+    ax.set(xlim=(-0.1, n_slots), ylim=(len(defects), 0), aspect=height / width * 0.97 / 0.88)
+    ax.set_xticks([0.5, 1 + GAP + n_pastes / 2], ["real", "pasted"])
+    return _name_lines(ax, [f"{sampler.classes_[own.label]} [{own.row}]" for own in defects])
+
+
+def _name_lines(ax: Any, names: list[str]) -> Any:
     ax.set_yticks(np.arange(len(names)) + 0.5, names, **AS_TEXT)
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)

@@ -11,13 +11,13 @@ from imblearn.ensemble import BalancedRandomForestClassifier
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import has_fit_parameter
 
 from .._seeding import resolve_seed
-from ..data import Table, is_dataset, is_plain, is_text_column, unwrap
+from ..data import Table, is_dataset, is_plain, is_text_column, take_marks, taken_by, unwrap
 from ..decisions import (
     Examples,
     ResampledClassifier,
@@ -54,11 +54,22 @@ class Entry:
             X, y = new.X, data.labels_of(new.targets)
         if self.weighs_rows:
             fit_with_weights(model, X, y, compute_sample_weight("balanced", y))
-        elif groups is not None and self.sampler is None and has_fit_parameter(model, "groups"):
-            model.fit(X, y, groups=groups[rows])
+        elif self.sampler is None:
+            options: Any = {} if groups is None else {"groups": groups[rows]}
+            _fit_with(model, X, y, options | take_marks(data.marks, rows))
         else:
             model.fit(X, y)
         return model, time.perf_counter() - start
+
+
+def _fit_with(model: Any, X: Any, y: Any, options: dict[str, Any]) -> None:
+    """Only under metadata routing does a pipeline hand anything on to a sampler."""
+    samplers = [step for step in split_pipeline(model)[0] if hasattr(step, "fit_resample")]
+    if routed := {k: v for own in samplers for k, v in taken_by(own.fit_resample, options).items()}:
+        with config_context(enable_metadata_routing=True):
+            model.fit(X, y, **routed)
+    else:
+        model.fit(X, y, **taken_by(model.fit, options))
 
 
 class Augmented(BaseEstimator):
@@ -118,7 +129,7 @@ def _balanced_forest(estimator: Any, data: Examples, seed: int | None) -> Any:
     ):
         return None
     front, last = split_pipeline(estimator)
-    if len(unwrap(data.take(np.arange(1)))[0].shape) > 2 or getattr(last, "image_shape", None):
+    if data.are_images or getattr(last, "image_shape", None):
         return None
     steps = [step for step in front if not hasattr(step, "fit_resample")]
     forest = BalancedRandomForestClassifier(FOREST_TREES, random_state=seed)
@@ -152,7 +163,7 @@ def _samplers(data: Examples, n_rarest: int, channel_axis: Any, seed: int | None
     if is_text_column(data.X):
         unedited = TextAugmentSampler(word_rate=0, character_rate=0, random_state=seed)
         return samplers | {"copies": wrap(unedited)}
-    if not sparse.issparse(data.X) and len(unwrap(data.take(np.arange(1)))[0].shape) > 2:
+    if data.are_images:
         samplers["augmentation"] = Augmented(samplers["copies"], channel_axis, seed)
     if n_rarest < 2 and not data.is_multilabel:
         warnings.warn("SMOTE is left out: a class has one row in a training fold.", stacklevel=4)

@@ -35,7 +35,7 @@ def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
     )
     if pattern is not None:
         found = {
-            folder: [file for file in files if _matches(file.relative_to(root), pattern)]
+            folder: [file for file in files if matches(file.relative_to(root), pattern)]
             for folder, files in found.items()
         }
     by_class = {folder: list(filter(_is_image, files)) for folder, files in found.items()}
@@ -56,6 +56,10 @@ def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
             stacklevel=3,
         )
     return [(file, folder.name) for folder, files in by_class.items() for file in files]
+
+
+def images_under(folder: Path) -> list[Path]:
+    return list(filter(_is_image, _files_under(folder, {})))
 
 
 def _visible(folder: Path) -> list[Path]:
@@ -85,7 +89,7 @@ def _files_under(folder: Path, visited: dict[Path, Path]) -> list[Path]:
     return found
 
 
-def _matches(file: Path, pattern: str) -> bool:
+def matches(file: Path, pattern: str) -> bool:
     return PurePath(str(file).lower()).match(pattern.lower())
 
 

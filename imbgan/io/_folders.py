@@ -9,6 +9,7 @@ import numpy as np
 from ._folder_layout import find_images
 from ._image_files import read_image
 from ._mask_files import looks_like_mask, refuse_drawn_masks
+from ._mask_pairs import find_pairs, read_mask
 from ._resizing import fit_to_size
 
 EIGHT_TO_SIXTEEN_BITS = 257
@@ -24,6 +25,8 @@ def load_image_folder(
     pattern: str | None = None,
     background: str | None = None,
     return_paths: bool = False,
+    return_masks: bool = False,
+    mask_folder: str | PathLike[str] | None = None,
 ) -> tuple[np.ndarray, ...]:
     """Read ``path/<class>/<image>`` files into arrays. Needs the ``images`` extra.
 
@@ -47,6 +50,11 @@ def load_image_folder(
         What shows through transparent parts. ``None`` is white, and refuses a white drawing.
     return_paths : bool, default=False
         Also return each image's path, from which groups such as patients can be read.
+    return_masks : bool, default=False
+        Also return each photograph's mask. That has its name, with another suffix or a word such
+        as "mask". It lies beside it, or in a folder such as ``ground_truth`` in or beside ``path``.
+    mask_folder : str or path, default=None
+        With ``return_masks``, the folder whose sub-folders hold each class's masks.
 
     Returns
     -------
@@ -57,13 +65,21 @@ def load_image_folder(
         Each image's class folder.
     paths : ndarray of Path
         Only with ``return_paths``.
+    masks : ndarray of bool, of shape (n, H, W)
+        Only with ``return_masks``. It is empty for an image that has none.
     """
     shape = _check_size(size)
     if resize not in RESIZES:
         raise ValueError(f"resize must be one of {RESIZES}. Got {resize!r}.")
     if background not in BACKGROUNDS:
         raise ValueError(f"background must be one of {tuple(BACKGROUNDS)}. Got {background!r}.")
-    files = find_images(Path(path).expanduser(), pattern)
+    if mask_folder is not None and not return_masks:
+        raise ValueError("mask_folder needs return_masks=True.")
+    root = Path(path).expanduser()
+    tree = None if mask_folder is None else Path(mask_folder).expanduser().absolute()
+    files, masks = (
+        find_pairs(root, pattern, tree) if return_masks else (find_images(root, pattern), {})
+    )
     images, sizes, are_masks = [], [], []
     for file, _ in files:
         pixels = read_image(file, BACKGROUNDS[background])
@@ -79,7 +95,11 @@ def load_image_folder(
             )
     paths, labels = zip(*files, strict=True)
     refuse_drawn_masks(paths, sizes, are_masks)
-    return _stack(images), np.array(labels), *[np.array(paths, dtype=object)] * bool(return_paths)
+    extras = [np.array(paths, dtype=object)] * bool(return_paths)
+    if return_masks:
+        each = zip(map(masks.get, paths), sizes, strict=True)
+        extras.append(np.stack([read_mask(*own, shape, resize) for own in each]))
+    return _stack(images), np.array(labels), *extras
 
 
 def _check_size(size: Any) -> tuple[int, int] | None:

@@ -22,18 +22,20 @@ def refuse_named_masks(by_class: dict[Path, list[Path]]) -> None:
     for folder, files in by_class.items():
         paired = defaultdict(list)
         for file in files:
-            paired[_key(file.relative_to(folder))].append(file)
+            paired[name_key(file.relative_to(folder))].append(file)
         twins = [group for group in paired.values() if len(group) > 1]
         are_most = 2 * sum(map(len, twins)) > len(files)
         for group in twins:
-            marks = {frozenset(MASK_WORDS & {*_words(file.relative_to(folder))}) for file in group}
+            marks = {
+                frozenset(MASK_WORDS & {*words_of(file.relative_to(folder))}) for file in group
+            }
             if are_most or len(marks) > 1:
                 _refuse(*group[:2])
-        if "".join(_words(Path(folder.name))) in MASK_FOLDERS:
+        if "".join(words_of(Path(folder.name))) in MASK_FOLDERS:
             others = [file for own, each in by_class.items() if own != folder for file in each]
-            photographs = {_key(Path(file.name)): file for file in others}
+            photographs = {name_key(Path(file.name)): file for file in others}
             for file in files:
-                if photograph := photographs.get(_key(Path(file.name))):
+                if photograph := photographs.get(name_key(Path(file.name))):
                     _refuse(photograph, file)
 
 
@@ -53,7 +55,7 @@ def refuse_drawn_masks(
     """Whatever their folder or ending, most masks share a size and a name with a photograph."""
     photographs, masks = {}, defaultdict(list)
     for file, size, is_mask in zip(files, sizes, are_masks, strict=True):
-        words = _key(Path(file.name))
+        words = name_key(Path(file.name))
         if is_mask is False:
             photographs[size, *words] = file
         elif is_mask:
@@ -67,16 +69,17 @@ def refuse_drawn_masks(
             _refuse(*pairs[0])
 
 
-def _words(file: Path) -> list[str]:
+def words_of(file: Path) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", str(file.with_suffix("")).lower())
 
 
-def _key(file: Path) -> tuple[str, ...]:
-    return tuple(word for word in _words(file) if word not in ROLES)
+def name_key(file: Path) -> tuple[str, ...]:
+    return tuple(word for word in words_of(file) if word not in ROLES)
 
 
 def _refuse(first: Path, second: Path) -> None:
     raise ValueError(
         f"{first} and {second} look like one picture and its mask or copy. "
-        "Choose the files to read with pattern=, such as '*.jpg'; '*' reads them all."
+        "Choose the files to read with pattern=, such as '*.jpg'; '*' reads them all. "
+        "return_masks=True reads them as masks."
     )

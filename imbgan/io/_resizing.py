@@ -8,7 +8,9 @@ from .._optional import require
 from ._pixels import DEEP_WHITE
 
 
-def fit_to_size(pixels: np.ndarray, shape: tuple[int, int], resize: str) -> np.ndarray:
+def fit_to_size(
+    pixels: np.ndarray, shape: tuple[int, int], resize: str, border: int | None = None
+) -> np.ndarray:
     sides, wanted = np.array(pixels.shape[:2]), np.array(shape)
     if resize == "crop":
         kept = (wanted * (sides / wanted).min()).round().clip(min=1).astype(int)
@@ -19,7 +21,8 @@ def fit_to_size(pixels: np.ndarray, shape: tuple[int, int], resize: str) -> np.n
     height, width = (sides * (wanted / sides).min()).round().clip(min=1).astype(int).tolist()
     inner = _resize(pixels, (height, width))
     top, left = (wanted - (height, width)) // 2
-    padded = np.full((*shape, inner.shape[2]), inner.mean(axis=(0, 1)).round(), inner.dtype)
+    colour = inner.mean(axis=(0, 1)).round() if border is None else border
+    padded = np.full((*shape, inner.shape[2]), colour, inner.dtype)
     padded[top : top + height, left : left + width] = inner
     return padded
 

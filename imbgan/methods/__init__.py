@@ -10,6 +10,7 @@ from ._fscgan import FSCGANSampler
 from ._gan import GAN
 from ._mfcgan import MFCGAN, MFCGANSampler
 from .hexagan import HexaGANClassifier, HexaGANImputer, HexaGANSampler
+from .transplant import TransplantSampler
 
 __all__ = [
     "GAN",
@@ -24,4 +25,5 @@ __all__ = [
     "HexaGANImputer",
     "HexaGANSampler",
     "MFCGANSampler",
+    "TransplantSampler",
 ]

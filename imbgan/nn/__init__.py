@@ -8,6 +8,7 @@ from ._layers import (
     Down,
     Dropout,
     Linear,
+    Pointwise,
     Seeded,
     clip,
     initialize,

@@ -5,7 +5,11 @@ from ._dataset import ResampledDataset
 from ._estimator import GANEstimator
 from ._flat import FlatSampler
 from ._health import warn_of_small_classes
+from ._job import Job
+from ._model import Model
 from ._multilabel import MultilabelSampler
+from ._plans import Maker, Variants
+from ._training_set import TrainingSet
 from ._varying import VaryingSampler
 from .text import TextAugmentSampler
 

@@ -23,7 +23,8 @@ from ..data import (
     record_sources,
 )
 from ..encoding import Layout, for_layout
-from ._adding import add_rows
+from ..nn import MLPBackbone
+from ._adding import plan_addition
 from ._estimator import GANEstimator
 from ._guarding import describe_rules, find_checks, without_real_rows
 from ._health import warn_of_lost_classes, warn_of_small_classes, warn_of_withheld_columns
@@ -32,7 +33,8 @@ from ._judging import find_class_checks, judges_of
 from ._making import sample_rows
 from ._model import Model
 from ._own_rules import RULES, OwnRules
-from ._plans import Maker
+from ._plans import Maker, Variants
+from ._training_set import TrainingSet
 
 UNLABELED = Constraint("a single value", lambda value: np.isscalar(value) or is_missing(value))
 
@@ -144,16 +146,31 @@ class GANSampler(GANEstimator, BaseOverSampler):
         X_resampled, y_resampled
             The labelled input rows, unchanged, and then the added rows, in the input's types.
         """
+        return self._resample(X, y)
+
+    def _resample_on_demand(self, X: Any, y: Any, **marks: Any) -> tuple[Any, Any]:
+        """Leave added images to be made as a classifier reads them, unless a subclass has a say."""
+        if not self.fit_resample.__module__.startswith("imbgan."):
+            return self.fit_resample(X, y, **marks)
+        return self._resample(X, y, on_demand=True, **marks)
+
+    def _resample(self, X: Any, y: Any, on_demand: bool = False, **marks: Any) -> tuple[Any, Any]:
         with unchanged_on_failure(self):
             inputs, n_added = self._read(X, y)
-            self._check_output_size(len(inputs.labelled) + n_added.sum(), bytes_per_row(inputs.X))
+            on_demand &= not isinstance(self._backbone_for(inputs.X), MLPBackbone)
+            if not on_demand:
+                n_rows = len(inputs.labelled) + n_added.sum()
+                self._check_output_size(n_rows, bytes_per_row(inputs.X))
             is_allowed = OwnRules.read(self.rules).allow(inputs.X, inputs.container)
-            added: Any = [], inputs.class_indices[:0], inputs.labelled[:0]
-            if fitted := self._fit(inputs, np.flatnonzero(n_added).tolist()):
+            if not (fitted := self._fit(inputs, np.flatnonzero(n_added).tolist(), **marks)):
+                record_sources(self, inputs.labelled, inputs.labelled[:0])
+                return inputs.extended([], inputs.class_indices[:0])
+            with private_torch(self.n_threads):
                 added = self._fit_resample(*fitted, n_added, is_allowed)
-        parts, labels, sources = added
-        record_sources(self, inputs.labelled, sources)
-        return inputs.extended(parts, labels)
+                record_sources(self, inputs.labelled, added.sources)
+                if on_demand:
+                    return added.on_demand(inputs), inputs.extended_labels(added.labels)
+                return inputs.extended(added.make(inputs), added.labels)
 
     def sample(self, counts: Mapping[Any, int] | int, random_state: Any = None) -> tuple[Any, Any]:
         """Generate rows without retraining.
@@ -187,6 +204,10 @@ class GANSampler(GANEstimator, BaseOverSampler):
             maker = self._maker(model, model.next_seed(random_state))
             return sample_rows(maker, asked.repeat(sizes))
 
+    def _number_classes(self, y: Any, counts: np.ndarray) -> None:
+        """Get ready for a fit on some of the rows, with class indices in place of ``y``."""
+        self.set_params(sampling_strategy="auto", unlabeled=-1)
+
     def _maker(self, model: Model, seed: int) -> Maker:
         return Maker.seeded(model, OwnRules.read(self.rules), seed, self._device_at_hand())
 
@@ -199,14 +220,14 @@ class GANSampler(GANEstimator, BaseOverSampler):
         forget_sources(self)
         return inputs, n_added
 
-    def _fit(self, inputs: Inputs, wanted: Sequence[int]) -> tuple[Model, Job] | None:
+    def _fit(self, inputs: Inputs, wanted: Sequence[int], **marks: Any) -> tuple[Model, Job] | None:
         """The whole of a fit, for the classes that need rows.
 
         It keeps a model that holds no real cell, and returns its twin for the rows in hand.
         """
         with private_torch(self.n_threads):
             real = self._encode(inputs)
-            job = self._build(real, wanted)
+            job = self._build(real, wanted, self._given(real, **marks))
             if not wanted:
                 return None
             warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
@@ -223,8 +244,16 @@ class GANSampler(GANEstimator, BaseOverSampler):
     def _fit_resample(self, model: Model, job: Job, n_added: np.ndarray, is_allowed: Any) -> Any:
         shares = self._real_fractions(model.codec.layout, job.real.inputs.counts)
         counts, are_exact = (n_added, (n_added * shares).astype(int)), self.real_fraction != "auto"
-        with private_torch(self.n_threads):
-            return add_rows(model, job, OwnRules.read(self.rules), is_allowed, counts, are_exact)
+        own, parents = OwnRules.read(self.rules), self._parents(model, job)
+        return plan_addition(model, job, own, is_allowed, counts, are_exact, parents)
+
+    def _given(self, real: TrainingSet) -> tuple[Any, ...]:
+        """Return what the method learns from, beyond the rows."""
+        return ()
+
+    def _parents(self, model: Model, job: Job) -> tuple[type[Variants], Any]:
+        """Return the kind of plan that makes rows from real ones, and marks on those it can use."""
+        return Variants, model.synthesizer.varies_rows
 
     def _real_fractions(
         self, layout: Layout, counts: np.ndarray, most: float = 0.9, ample_rows: int = 1000

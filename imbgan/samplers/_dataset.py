@@ -16,9 +16,12 @@ from ..data import (
     ImageStream,
     label_rows,
     pick_parents,
+    read_marks,
     read_strategy,
     record_sources,
     take,
+    take_marks,
+    taken_by,
     unwrap,
 )
 from ..encoding import EncodedRows, thin_classes
@@ -51,6 +54,8 @@ class ResampledDataset(Dataset):
         have one size. Added items have the same types as its own.
     y : array, default=None
         The labels. Without them or a ``targets`` attribute, every item is read once for its label.
+    masks, boxes : array or list, default=None
+        Where each image's defect is, for a :class:`TransplantSampler`.
     random_state : int, numpy generator or None, default=None
         ``None`` follows the seed of ``sampler``.
 
@@ -79,7 +84,14 @@ class ResampledDataset(Dataset):
     synthetic_mask_: np.ndarray
 
     def __init__(
-        self, sampler: Any, dataset: Any, y: Any = None, *, random_state: Any = None
+        self,
+        sampler: Any,
+        dataset: Any,
+        y: Any = None,
+        *,
+        masks: Any = None,
+        boxes: Any = None,
+        random_state: Any = None,
     ) -> None:
         inner = _find_inner_sampler(sampler)
         self._stream = stream = ImageStream(dataset, y)
@@ -97,10 +109,11 @@ class ResampledDataset(Dataset):
         self.targets = np.asarray(take(unwrap(stream.labels, "y")[0], self._rows))
         self._is_made = self.synthetic_mask_ & (self._classes[self._rows] >= 0)
         if isinstance(inner, GANSampler) and self._is_made.any():
-            self.sampler_ = clone(inner).set_params(sampling_strategy="auto", unlabeled=-1)
+            self.sampler_ = clone(inner)
             if inner.random_state is None:
                 self.sampler_.set_params(random_state=given_seed)
-            self._fit(self.sampler_, has_unlabelled=len(real) < len(stream))
+            marks = taken_by(inner.fit, read_marks(len(stream), masks=masks, boxes=boxes))
+            self._fit(self.sampler_, len(real) < len(stream), marks)
         else:
             self._is_made[:] = False
 
@@ -119,7 +132,7 @@ class ResampledDataset(Dataset):
             sources[replaced] = np.resize(good, replaced.sum())
         return sources
 
-    def _fit(self, sampler: GANSampler, has_unlabelled: bool) -> None:
+    def _fit(self, sampler: GANSampler, has_unlabelled: bool, marks: dict[str, Any]) -> None:
         classes, n_classes = self._classes, self._classes.max() + 1
         sizes = np.bincount(classes % (n_classes + 1))
         n_rows = min(MAX_FIT_ROWS, MAX_FIT_BYTES // self._stream.read([0])[0].nbytes)
@@ -127,7 +140,8 @@ class ResampledDataset(Dataset):
         kept = thin_classes(classes % (n_classes + 1), n_classes + has_unlabelled, max(2, limit))
         rows = np.sort(np.concatenate(kept))
         images, container = self._stream.read(rows)
-        sampler.fit(images, classes[rows])
+        sampler._number_classes(self._stream.labels, sizes[:n_classes])
+        sampler.fit(images, classes[rows], **take_marks(marks, rows))
         model = sampler._trained_model()
         model.container = container
         shares = np.broadcast_to(

@@ -109,10 +109,10 @@ class GANEstimator(BaseEstimator):
     def _encode(self, inputs: Inputs) -> TrainingSet:
         return TrainingSet.encode(inputs, self._backbone_for(inputs.X), self.categorical_features)
 
-    def _build(self, real: TrainingSet, wanted: Sequence[int]) -> Job:
+    def _build(self, real: TrainingSet, wanted: Sequence[int], given: Any = ()) -> Job:
         """Build the networks, settle each "auto", and forget any earlier fit."""
         layout, n_classes = real.codec.layout, len(real.inputs.counts)
-        problem = Problem(self._backbone_for(real.rows), layout, n_classes, tuple(wanted))
+        problem = Problem(self._backbone_for(real.rows), layout, n_classes, tuple(wanted), given)
         if self._suits_full_size(problem):
             problem = dataclasses.replace(problem, backbone=ResNetBackbone())
         method = self.method.of(problem)

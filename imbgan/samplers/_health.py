@@ -66,7 +66,7 @@ def warn_of_failed_classes(model: Model, data: ClassRows) -> None:
     n_probes = min(64, max(8, 2**20 // data.encoded.row_size))
     least = FULL_SIZE_COLLAPSED_BELOW if source.is_full_size() else COLLAPSED_BELOW
     collapsed, astray = [], []
-    for class_index in model.served:
+    for class_index in model.judged:
         real = data.group(class_index, max_values=2**19, min_rows=32).flatten(1)
         asked = torch.full((n_probes,), class_index, device=data.device)
         fake = checked(source(asked, random)).flatten(1)

@@ -68,7 +68,7 @@ class Job:
             synthesizer = self.method.untrained()
             initialize(synthesizer, RandomSource(self.seed))
             synthesizer.to(self.device).requires_grad_(False).eval().prepare(data.labelled, random)
-            synthesizer.finalize(data, random)
+            self.method.finalize_untrained(synthesizer, data, random)
             return synthesizer.cpu(), []
         initialize(self.method, RandomSource(self.seed))
         training = Training(self.method.to(self.device), data, self.settings, random, context)
@@ -90,6 +90,7 @@ class Job:
             (repr(method.layout), self.real.inputs.class_indices, method.n_classes),
             (self.device.type, torch.get_num_threads()),
             self.seed if self.is_seeded else None,
+            *method.problem.given,
         )
 
     def _preview(self, synthesizer: Synthesizer, n_rows: int) -> tuple[Any, Any]:

@@ -33,6 +33,8 @@ def judges_of(job: Job) -> Iterator[GetValidations]:
 
 @torch.no_grad()
 def find_class_checks(model: Model, job: Job, get_validations: GetValidations) -> list[Any]:
+    if not model.judged:
+        return []
     quantized, labels, device = job.real.quantized, job.real.inputs.class_indices, job.device
     synthesizer, is_image = model.synthesizer.to(device), job.real.coarsening is None
 
@@ -49,12 +51,14 @@ def find_class_checks(model: Model, job: Job, get_validations: GetValidations) -
         real = RealRows(max_rows=256)
         real.prepare(job.data, RandomSource(0, device))
         draws += [Synthesizer(real, list(synthesizer.steps)).sample] * bool(len(synthesizer.steps))
-    fitting = min(1280, 2**23 // quantized[0].size) // len(model.served)
-    asked = np.repeat(model.served, np.clip(fitting, 16, 192))
+    fitting = min(1280, 2**23 // quantized[0].size) // len(model.judged)
+    asked = np.repeat(model.judged, np.clip(fitting, 16, 192))
     probes: list[Any] = [functools.partial(probe, draw) for draw in draws]
     is_one_colour = is_image and _are_one_colour(quantized, labels, job.method.n_classes)
     checks = check_classes(get_validations(), synthesizer, probes, asked, is_one_colour)
     synthesizer.cpu()
+    for check in checks:
+        check.least_votes[np.setdiff1d(model.served, model.judged)] = 0
     return checks
 
 

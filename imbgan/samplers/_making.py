@@ -15,8 +15,8 @@ Attempt = Callable[[np.ndarray, bool], tuple[np.ndarray, list[Any]]]
 
 
 @torch.no_grad()
-def make_rows(maker: Maker, plan: Plan) -> list[Rows]:
-    """Return the plan's rows in chunks. Each has passed the rules and the class check.
+def make_rows(maker: Maker, plan: Plan, asked: np.ndarray | None = None) -> list[Rows]:
+    """Return the plan's rows, or some, in chunks. Each has passed the rules and the class check.
 
     A row that fails every try becomes a real one if the guard may copy, and is otherwise an error.
     """
@@ -31,7 +31,8 @@ def make_rows(maker: Maker, plan: Plan) -> list[Rows]:
             results.append(("break a function in `rules`", is_allowed))
         return quantized, results
 
-    for chunk in model.chunks(len(plan.labels)):
+    asked = np.arange(len(plan.labels)) if asked is None else asked
+    for chunk in (asked[own] for own in model.chunks(len(asked))):
         quantized, results = attempt(chunk, plan.joined is not None)
         left = np.flatnonzero(~passes(results, len(chunk)))
         for n_done in range(1, guard.n_tries):

@@ -35,6 +35,10 @@ class Model:
         """The classes that the synthesizer can make."""
         return list(filter(self.synthesizer.serves, range(len(self.labels.classes))))
 
+    @property
+    def judged(self) -> list[int]:
+        return list(filter(self.synthesizer.source.is_judged, self.served))
+
     def next_seed(self, random_state: Any) -> int:
         if random_state is None:
             self.n_draws += 1

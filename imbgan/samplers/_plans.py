@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..data import Inputs, Rows, replace_rows, take
 from ..encoding import EncodedRows, identify
@@ -107,8 +108,11 @@ class Variants(Plan):
         parents, random = self.parents[places], maker.random
         rows = self.real.encoded[torch.from_numpy(parents)].to(random.device)
         classes = torch.tensor(self.classes(places), device=random.device)
-        varied = checked(maker.model.synthesizer.vary(rows, classes, random))
+        varied = checked(self.vary(maker, parents, rows, classes))
         return self.real.complete(parents, self.real.codec.quantize(varied))
+
+    def vary(self, maker: Maker, parents: np.ndarray, rows: Tensor, classes: Tensor) -> Tensor:
+        return maker.model.synthesizer.vary(rows, classes, maker.random)
 
     def check(self, maker: Maker, places: np.ndarray, quantized: np.ndarray) -> list[Any]:
         return [(KeepRules.fault, self.real.fits(self.parents[places], quantized))]

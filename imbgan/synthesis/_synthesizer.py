@@ -68,6 +68,10 @@ class Source(Part):
     def serves(self, label: int) -> bool:
         return True
 
+    def is_judged(self, label: int) -> bool:
+        """Tell whether a class's rows should look like its real ones, as a whole."""
+        return True
+
 
 class Step(Part):
     """Changes rows on their way out. No critic sees it."""

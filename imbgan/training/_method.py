@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from torch import nn
 
@@ -21,6 +21,7 @@ class Problem:
     layout: Layout
     n_classes: int
     wanted: tuple[int, ...]  # the classes that need rows
+    given: tuple[Any, ...] = ()  # whatever else the method learns from
 
 
 FULL_SIZE = Settings(
@@ -114,6 +115,9 @@ class Method(nn.Module, ABC):
     def finalize(self, averaged: Synthesizer, data: ClassRows, random: RandomSource) -> None:
         """Adjust the averaged synthesizer, after the last step."""
         averaged.finalize(data, random)
+
+    def finalize_untrained(self, start: Synthesizer, data: ClassRows, random: RandomSource) -> None:
+        start.finalize(data, random)
 
     def stages(self, n_steps: int) -> list[Stage]:
         # A half-trained network would see no asymmetry, so a short fit mirrors nothing.

@@ -1,0 +1,5 @@
+"""Transplanted defects."""
+
+from ._sampler import TransplantSampler
+
+__all__ = ["TransplantSampler"]
