@@ -1,9 +1,10 @@
-"""Draw the manual's pictures into a folder, from data that comes with scikit-learn.
+"""Draw the manual's pictures into a folder, from made-up data and that of scikit-learn.
 
 python examples/pictures.py docs/pictures
 """
 
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ from sklearn.linear_model import LogisticRegression
 import imbgan
 from imbgan import AnchoredGANSampler, CNNClassifier, MFCGANSampler, ResampledClassifier
 
+import made_up_parts
+
 N_CROPS, N_ROWS, N_FOLDS = 600, 1500, 5
 N_EPOCHS = 20
 TREES = HistGradientBoostingClassifier(max_iter=60, early_stopping=False)
@@ -46,6 +49,15 @@ def images() -> Any:
     X, y = np.concatenate(crops), np.repeat(["temple", "flower"], sizes)
     return imbgan.plot_images(
         X, y, *AnchoredGANSampler(random_state=0).fit(X, y).sample(4), n_images=4
+    )
+
+
+def inspection() -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        made_up_parts.main(Path(folder))
+        X, y = imbgan.load_image_folder(folder, pattern="*_?.png")
+    return imbgan.plot_transplants(
+        imbgan.TransplantSampler(random_state=0).fit(X, y), X, n_defects=6
     )
 
 
@@ -132,7 +144,8 @@ def text() -> Any:
 
 def main() -> None:
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
-    for draw in (images, tables, decisions, evaluation, classifiers, labels, missing, text):
+    pages = images, inspection, tables, decisions, evaluation, classifiers, labels, missing, text
+    for draw in pages:
         draw().figure.savefig(folder / f"{draw.__name__}.png", dpi=90)
         plt.close()
 

@@ -3,6 +3,7 @@
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from imblearn.ensemble import BalancedRandomForestClassifier
@@ -10,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from imbgan import AnchoredGANSampler, CNNClassifier, ResampledClassifier
+from imbgan import AnchoredGANSampler, CNNClassifier, ResampledClassifier, TransplantSampler
 
 from datasets import RARE_ROWS, load_images
 from entries import seeded, small_cnn
@@ -23,6 +24,9 @@ MODELS = {
     "adjusted": CNNClassifier(logit_adjustment=1),
     "tuned": ResampledClassifier(None, CNNClassifier()),
     "anchored": ResampledClassifier(AnchoredGANSampler(), CNNClassifier()),
+    "untrained": ResampledClassifier(AnchoredGANSampler(n_steps=0), CNNClassifier()),
+    "transplant": ResampledClassifier(TransplantSampler(), CNNClassifier()),
+    "unlabelled": ResampledClassifier(AnchoredGANSampler(unlabeled=-1), CNNClassifier()),
 }
 
 
@@ -36,6 +40,22 @@ def shuffle_and_cut(y: np.ndarray, run: int, n_rare: int | None) -> np.ndarray:
     return kept
 
 
+def hide_labels(y: np.ndarray, share: float) -> np.ndarray:
+    """Each class keeps that share of its labels, and at least four."""
+    y = y.astype(int)
+    for rows in [np.flatnonzero(y == label) for label in np.unique(y)]:
+        y[rows[max(4, round(share * len(rows))) :]] = -1
+    return y
+
+
+def score(model: Any, X: np.ndarray, y: np.ndarray, commonest: int) -> tuple[float, float]:
+    """Return the balanced accuracy, and the other classes' recall at 2% false alarms."""
+    chances, is_other = model.predict_proba(X), y != commonest
+    risks = np.delete(chances, commonest, axis=1).sum(axis=1)
+    caught = np.mean(risks[is_other] > np.quantile(risks[~is_other], 0.98))
+    return balanced_accuracy_score(y, model.predict(X)), caught
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with images/ and signals/")
@@ -43,17 +63,21 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--rare-rows", type=int, help="cut every rare class to so many")
+    parser.add_argument("--labelled", type=float, default=1, help="the share that keep their label")
     args = parser.parse_args()
     for name in args.sets:
         X, y, X_test, y_test = load_images(args.data, name)
         for title in args.models:
             scores, seconds = [], []
             for run in range(args.runs):
-                kept, start = shuffle_and_cut(y, run, args.rare_rows), time.process_time()
-                model = seeded(MODELS[title], run).fit(X[kept], y[kept])
+                kept = shuffle_and_cut(y, run, args.rare_rows)
+                given, start = hide_labels(y[kept], args.labelled), time.process_time()
+                is_used = (given >= 0) | (title == "unlabelled")
+                model = seeded(MODELS[title], run).fit(X[kept[is_used]], given[is_used])
                 seconds.append(time.process_time() - start)
-                scores.append(balanced_accuracy_score(y_test, model.predict(X_test)))
-            print(f"{name}, {title}: {np.mean(scores):.3f} in {np.mean(seconds):.0f} s", flush=True)
+                scores.append(score(model, X_test, y_test, int(np.bincount(y).argmax())))
+            figures = "{:.3f} ({:.2f})".format(*np.mean(scores, axis=0))
+            print(f"{name}, {title}: {figures} in {np.mean(seconds):.0f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -143,16 +143,19 @@ class ClassDraws:
 
     weights: Tensor
     generator: torch.Generator
+    batch_size: int
 
     def __len__(self) -> int:
-        return len(self.weights)
+        """A last batch of a few rows would throw off batch norm's statistics, so it is filled."""
+        size = min(self.batch_size, len(self.weights))
+        return math.ceil(len(self.weights) / size) * size
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.draw().tolist())
 
     def draw(self) -> Tensor:
         n, generator = len(self), self.generator
-        order = torch.randperm(n, generator=generator)
+        order = torch.randperm(len(self.weights), generator=generator)
         ends = self.weights[order].cumsum(0)
         marks = torch.randperm(n, generator=generator).to(ends) + 0.5
         return order[torch.searchsorted(ends, marks * ends[-1] / n)]
@@ -166,18 +169,18 @@ def has_plain_loader(net: Any, name: str) -> bool:
 def make_loader(net: Any, dataset: Any, training: bool) -> Any:
     """As skorch's, but it shuffles the training rows, and leaves the global generator alone."""
     given = net.get_params_for(name := LOADERS[training])
-    settings = {"batch_size": net.batch_size, "generator": torch.Generator()}
+    settings: dict[str, Any] = {"generator": torch.Generator()}
+    if (size := given.get("batch_size", net.batch_size)) == -1:
+        size = len(dataset)
     if training and not {"sampler", "batch_sampler"} & given.keys():
         settings |= {"shuffle": True, "generator": net.shuffler_.generator}
         whole, rows = whole_and_rows(dataset)
         if is_encoded(dataset) and whole.draws is not None:
             weights = torch.from_numpy(whole.draws)[rows]
-            settings |= {"sampler": ClassDraws(weights, settings["generator"])}
-    settings |= given
+            settings |= {"sampler": ClassDraws(weights, settings["generator"], int(size))}
+    settings |= given | {"batch_size": size}
     if isinstance(settings.get("sampler"), ClassDraws):
         settings["shuffle"] = False
-    if settings["batch_size"] == -1:
-        settings["batch_size"] = len(dataset)
     is_plain = is_encoded(dataset) and has_plain_loader(net, name)
     return (WholeBatches if is_plain else getattr(net, name))(dataset, **settings)
 

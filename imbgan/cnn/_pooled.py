@@ -15,6 +15,7 @@ from ..synthesis import Mirror
 RELATIVE_WIDTHS = (2, 3, 4)  # of the layers after the first, which has 1.5
 WORKING_SIDE, WORKING_LENGTH, LAST_SIDE = 32, 512, 4
 VIEW_GAIN = 10.0  # lets Adam learn a position or a handedness within a few hundred steps
+TOLD_SHARE = 0.5  # always told, it would also know a rare image by its view
 TEST_SHIFTS = ((0, 0), (1, 1), (-1, 1), (1, -1))
 
 
@@ -91,7 +92,10 @@ class PooledCNN(nn.Module):
         n, mirror, random = len(images), self.mirror, self.dropout.random
         if self.training:
             shifts = random.choice(2 * self.reach + 1, 2 * n).view(n, 2) - self.reach
-            features = self._features(images, mirror.reflections(mirror.draw(n, random)), shifts)
+            told = (random.uniform(n, 1, 1) < TOLD_SHARE).float()
+            features = self._features(
+                images, mirror.reflections(mirror.draw(n, random)), shifts, told
+            )
         else:
             flips = F.pad(mirror.choices[mirror.allowed], (0, 0, 1, 0))
             shifts = torch.tensor(TEST_SHIFTS, device=images.device).clamp(-self.reach, self.reach)
@@ -108,7 +112,9 @@ class PooledCNN(nn.Module):
         spread, mean = torch.std_mean(scaled, 3, correction=0, keepdim=True)
         return torch.cat([scaled, (scaled - mean) / (spread + 1e-4)], 1)
 
-    def _features(self, images: Tensor, reflections: Tensor, shifts: Tensor) -> Tensor:
+    def _features(
+        self, images: Tensor, reflections: Tensor, shifts: Tensor, told: Any = 1.0
+    ) -> Tensor:
         images, rows, columns = _view(self._scaled(images), reflections, shifts)
         is_narrow = self.training and images.is_cpu and torch.cpu._is_avx512_bf16_supported()
         turned = (2.0 * reflections - 1).to(self.turns) @ self.turns
@@ -119,7 +125,9 @@ class PooledCNN(nn.Module):
                 maps = unit(maps)
             if depth == 1:
                 down, across = map(self._embed, (rows, columns), maps.shape[2:])
-                down, across = (down + VIEW_GAIN * turned[:, None]).to(maps), across.to(maps)
+                down, across = (
+                    (own * told).to(maps) for own in (down + VIEW_GAIN * turned[:, None], across)
+                )
                 maps = maps + (down[:, :, None] + across[:, None]).permute(0, 3, 1, 2)
             maps = maps.relu_()
         return torch.cat([maps.float().amax((2, 3)), maps.float().mean((2, 3))], 1)

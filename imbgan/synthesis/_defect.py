@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from .._savable import Savable
 
 N_AROUND, N_INSIDE = 48, 16
+GRAIN_REMOVED = 1.3  # over 1, since the grain's own energy varies
 GROWTH, FEATHER, RING = 1, 2, 3  # in units
 
 
@@ -32,7 +33,6 @@ class Defect(Savable):
     mask: np.ndarray
     pixels: np.ndarray  # from -1 to 1
     unit: int  # in pixels, for margins
-    shrinks = 1.3
 
     @classmethod
     def cut(cls, row: int, label: int, image: np.ndarray, mask: np.ndarray) -> "Defect":
@@ -66,7 +66,7 @@ class Defect(Savable):
         change = self.pixels - plain.numpy()
         # A Wiener filter, or the new image would have two grains there, and so a seam.
         energy = ndimage.gaussian_filter(np.square(change).mean(0), self.unit)
-        change *= (1 - self.shrinks * self.grains[0] / (energy + 1e-12)).clip(min=0) ** 0.5
+        change *= (1 - GRAIN_REMOVED * self.grains[0] / (energy + 1e-12)).clip(min=0) ** 0.5
         return np.concatenate([opacity[None], change, self.pixels])
 
     @functools.cached_property

@@ -8,7 +8,9 @@ import numpy as np
 from .._savable import Savable
 from ._defect import N_AROUND, Defect
 
-N_SITES = (16, 128, 1024)  # in each round of the search
+# The sites in each round of the search, and its share of the turn and of the stretch.
+ROUNDS = ((16, 1, 1), (256, 0, 1), (1024, 0, 0))
+N_FIRST_PROBES, N_FINALISTS = 12, 48
 UNCHANGED = np.eye(2)
 
 
@@ -34,13 +36,12 @@ class Paster(Savable):
     pattern_tolerance: float = 0.4  # times the variance there
     least_visibility: float = 0.6
     most_mismatch: float = 2.0
-    replaces: float = 1.0
 
     def __call__(self, defect: Defect, rng: np.random.Generator) -> np.ndarray | None:
         """Return None if no place suits the defect."""
-        warp = self._draw_warp(defect, rng)
-        for n_sites in N_SITES:
-            site, warp = self._search(defect, warp, n_sites, rng), UNCHANGED
+        for n_sites, turn, stretch in ROUNDS:
+            warp = self._draw_warp(defect, turn * self.max_turn, stretch * self.max_stretch, rng)
+            site = self._search(defect, warp, n_sites, rng)
             if site.mismatch <= 1 and site.visibility >= self.least_visibility:
                 break
         is_fit = site.mismatch <= self.most_mismatch and site.visibility >= self.least_visibility
@@ -73,13 +74,16 @@ class Paster(Savable):
     def _touches_edge(self, defect: Defect) -> np.ndarray:
         return np.minimum(defect.ends[0], self.size - 1 - defect.ends[1]) < 2 * defect.unit
 
-    def _draw_warp(self, defect: Defect, rng: np.random.Generator) -> np.ndarray:
-        turn, *stretches = rng.uniform(-1, 1, 3) * [self.max_turn, *[self.max_stretch] * 2]
+    def _draw_warp(
+        self, defect: Defect, max_turn: float, max_stretch: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        if not max_stretch + max_turn or self._touches_edge(defect).any():
+            return UNCHANGED
+        turn, *stretches = rng.uniform(-1, 1, 3) * [max_turn, max_stretch, max_stretch]
         cos, sin = np.cos(turn), np.sin(turn)
         warp = np.array([[cos, -sin], [sin, cos]]) * np.exp(stretches)
         low, high = self._room(defect, warp)
-        is_free = (low <= high).all() and not self._touches_edge(defect).any()
-        return warp if is_free else UNCHANGED
+        return warp if (low <= high).all() else UNCHANGED
 
     def _room(self, defect: Defect, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The centres that keep a defect whole and in its class's area, or else at its edge."""
@@ -93,15 +97,14 @@ class Paster(Savable):
         self, defect: Defect, warp: np.ndarray, n_sites: int, rng: np.random.Generator
     ) -> Site:
         """Take the first random site that will do, since the best would be the smoothest."""
-        probes, (height, width) = defect.probes, self.size
+        probes, offsets = defect.probes, (defect.probes.offsets @ warp.T).round().astype(int)
         centres = rng.integers(*self._room(defect, warp), (n_sites, 2), endpoint=True)
         backgrounds = rng.integers(len(self.backgrounds), size=n_sites)
-        down, across = (probes.offsets @ warp.T).round().astype(int).T
-        rows = np.minimum(np.abs(centres[:, :1] + down), height - 1)
-        columns = np.minimum(np.abs(centres[:, 1:] + across), width - 1)
-        found = self.backgrounds[backgrounds[:, None], :, rows, columns]
-        grey = (found * self.scale.ravel() + self.shift.ravel()).mean(axis=2)
-
+        if n_sites > N_FINALISTS:
+            grey = self._grey(backgrounds, centres, offsets[:N_FIRST_PROBES])
+            kept = (grey - probes.values[:N_FIRST_PROBES]).var(axis=1).argsort()[:N_FINALISTS]
+            backgrounds, centres = backgrounds[kept], centres[kept]
+        grey = self._grey(backgrounds, centres, offsets)
         gaps = grey[:, :N_AROUND] - probes.values[:N_AROUND]
         noise, pattern = probes.noise + self.usual_noise / 2, probes.values[:N_AROUND].var()
         mismatch = gaps.var(axis=1) / (self.tolerance * noise + self.pattern_tolerance * pattern)
@@ -112,6 +115,18 @@ class Paster(Savable):
         return Site(
             backgrounds[i], centres[i], warp, grey[i, :N_AROUND], mismatch[i], visibility[i]
         )
+
+    def _grey(
+        self, backgrounds: np.ndarray, centres: np.ndarray, offsets: np.ndarray
+    ) -> np.ndarray:
+        n_channels, height, width = self.backgrounds.shape[1:]
+        rows = np.minimum(np.abs(centres[:, :1] + offsets[:, 0]), height - 1)
+        columns = np.minimum(np.abs(centres[:, 1:] + offsets[:, 1]), width - 1)
+        places = (backgrounds[:, None] * n_channels * height + rows) * width + columns
+        found = self.backgrounds.take(
+            np.arange(n_channels)[:, None] * height * width + places.ravel()
+        )
+        return (self.scale.ravel() @ found + self.shift.sum()).reshape(places.shape) / n_channels
 
     def _blend(self, defect: Defect, site: Site, rng: np.random.Generator) -> np.ndarray:
         """Add the defect to the image's own grain. Where both have the same pattern, replace it."""
@@ -126,7 +141,6 @@ class Paster(Savable):
             light = np.clip((here.mean() + 1.1) / (own.mean() + 1.1), 0.5, 2)
             gain = light * np.exp(rng.uniform(*self.gains))
             likeness = max(0, 1 - (here - own).var() / (here.var() + own.var() + 1e-9)) ** 2
-            likeness *= self.replaces
         region = image[:, *window]
         surplus, rim = pixels - region, (1 - opacity) * (opacity > 0) + 1e-9
         tone = (surplus * rim).sum(axis=(1, 2), keepdims=True) / rim.sum()

@@ -1,6 +1,8 @@
 """Small data and short fits, so that the manual's code runs as it is written."""
 
 import dataclasses
+import runpy
+from pathlib import Path
 
 import joblib
 import matplotlib.pyplot as plt
@@ -38,6 +40,13 @@ def photos(tmp_path):
     for number, (image, label) in enumerate(zip(*bars((48, 24)), strict=True)):
         (folder := tmp_path / "photos" / f"class{label}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(folder / f"patient{number // 3}_{number}.jpg")
+
+
+@pytest.fixture
+def inspected_parts(tmp_path):
+    main = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "made_up_parts.py"))["main"]
+    main.__globals__["N_PARTS"] = {"good": 15, "pit": 6}
+    main(tmp_path / "parts")
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ TEXTS = {
 }
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ON_IMAGES = ["classifiers", "design"]
-NEEDS = {"scaling": "dask", "images": "imagecodecs"}
+NEEDS = {"scaling": "dask", "images": "imagecodecs", "inspection": "imagecodecs"}
 
 
 def given(page):
@@ -44,7 +44,7 @@ def given(page):
     }
 
 
-@pytest.mark.usefixtures("photos", "adult")
+@pytest.mark.usefixtures("photos", "inspected_parts", "adult")
 @pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if BLOCK.search(text)])
 def test_the_code_runs(page):
     if page in NEEDS:

@@ -102,7 +102,7 @@ def test_pictures(run):
 
 def test_the_benchmark_of_the_default_network(run):
     save_set("bars", *bars((24, 8)))
-    assert run("benchmarks/network", ".", "--sets", "bars").count("bars, ") == 5
+    assert run("benchmarks/network", ".", "--sets", "bars").count("bars, ") == 8
 
 
 def test_the_benchmark_of_sampled_rows(run, adult):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupKFold, cross_val_score
 
@@ -55,6 +56,16 @@ def test_a_class_that_the_whole_image_makes_is_varied_and_the_others_are_pasted(
     assert not sampler.masks_[y == 2].any()
     grain = np.abs(np.diff(sampler.sample({2: 30})[0].astype(float))).mean(axis=(1, 2))
     assert grain.max() < 3  # a good image's is 6.8
+
+
+def test_objects_on_a_plain_backdrop_are_not_pasted_on_each_other():
+    digits = load_digits()
+    rows = np.concatenate(
+        [np.flatnonzero(digits.target == k)[:n] for k, n in [(8, 150), (3, 8), (9, 8)]]
+    )
+    X = np.pad(digits.images[rows].repeat(2, 1).repeat(2, 2), ((0, 0), (4, 4), (4, 4)))
+    with pytest.warns(GeneratorWarning, match="Class 3, 9 is made by the whole image"):
+        assert not len(learned(X, digits.target[rows]).pasted_classes_)
 
 
 def test_a_paste_is_a_good_image_with_one_whole_defect():

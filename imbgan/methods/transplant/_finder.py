@@ -12,11 +12,12 @@ from torch.nn import functional as F
 from ...encoding import ImageLayout
 from ...nn import Down, Pointwise, RandomSource
 
-WIDTHS = (16, 32, 32)
+WIDTHS = (16, 24, 24)  # a wider one learns each rare image by heart
 SHARPNESS = 0.5  # of the soft maximum over places; a hard one would find only a crack's best piece
-OVERLAY, CONTRAST = 0.7, 0.3
+OVERLAY, CONTRAST = 0.6, 0.3
 USUAL = 0.99  # of the places in good images lie below a defect's threshold
-GROWS_TO, SEEDS_AT = 0.15, 0.6  # shares of the way from that level to an image's peak
+SURE, CERTAIN = 0.4, 5.0  # a share of the highest peaks, and a logit
+GROWS_TO, SEEDS_AT = 0.05, 0.5  # shares of the way from that level to an image's peak
 
 
 class Finder(nn.Module):
@@ -71,6 +72,12 @@ class Finder(nn.Module):
         """The mean over flips, which also centres each score on its place."""
         flips: Any = ((), (2,), (3,), (2, 3))
         return torch.stack([self(images.flip(axes)).flip(axes) for axes in flips]).mean(0).cpu()
+
+
+def are_sure(evidence: Tensor) -> Tensor:
+    """A low peak, far below the others of its class, is more often a blemish than the defect."""
+    peaks = evidence.amax((1, 2))
+    return (peaks >= (SURE * peaks.quantile(0.9)).clamp(max=CERTAIN)) | (peaks == peaks.max())
 
 
 def outline(evidence: Tensor, usual: float, size: tuple[int, ...]) -> np.ndarray:

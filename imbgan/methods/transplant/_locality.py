@@ -1,5 +1,7 @@
 """Tell a class that a region makes from one that the whole image makes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,35 +10,54 @@ from torch.nn import functional as F
 from ...synthesis import inpaint
 
 SIDE = 32  # of the copies that are compared
-CLEAR, DOUBTFUL = 0.72, 0.3  # at 0, the rest of an image is like a good one
+CHANCE = 0.65  # an AUC that a few images can reach by luck
 
 
-def score_rest(
-    images: Tensor, good: Tensor, masks: Tensor, evidence: tuple[Tensor, Tensor]
-) -> float:
-    """Say how well all but the regions tells a class from the background.
+@dataclass(frozen=True)
+class Rest:
+    """What is left of a class's images without their regions."""
 
-    One sign is the AUC of a linear classifier on coarse features, which several photographs of one
-    part also raise. The other is the share of its peak that the finder's score keeps elsewhere.
-    ``evidence`` has those scores for the class's images and for the good ones.
+    auc: float  # with which coarse features still tell them from good images
+    erased: float  # the usual share of an image
+
+    @classmethod
+    def of(cls, images: Tensor, good: Tensor, masks: Tensor) -> "Rest":
+        """The good images lose the same regions, so that the holes tell nothing."""
+        wide = F.max_pool2d(masks, 3, 1, 1)
+        holes = torch.cat([wide, wide[torch.arange(len(good)) % len(wide)]])
+        features = _describe(inpaint(torch.cat([images, good]), 1 - holes))
+        auc = _held_out_auc(*np.split(features, [len(images)]))
+        return cls(auc, float(masks.mean((1, 2, 3)).median()))
+
+    @property
+    def is_telling(self) -> bool:
+        """The limit is high, since several photographs of one part also look alike."""
+        return self.auc > 0.94 or self.erased > 0.5
+
+    @property
+    def is_plain(self) -> bool:
+        return self.auc < CHANCE and self.erased < 0.15
+
+
+def find_whole(rests: dict[int, Rest], good: Tensor) -> list[int]:
+    """Doubt counts too where the commonest class does not look like a background.
+
+    That is where its images are unlike objects, or where several classes are plainly whole.
     """
-    masks = F.max_pool2d(masks, 3, 1, 1)
-    erased = torch.cat([masks, masks[torch.arange(len(good)) % len(masks)]])
-    features = _describe(inpaint(torch.cat([images, good]), 1 - erased))
-    is_far = F.adaptive_max_pool2d(masks, evidence[0].shape[1:])[:, 0] == 0
-    if not is_far.any():
-        return 2.0
-    leads = evidence[0] - evidence[1].median()
-    kept = (leads / leads.amax((1, 2), keepdim=True).clamp(min=1e-6))[is_far].median().clamp(min=0)
-    advantage = _held_out_auc(*np.split(features, [len(images)])) - 0.5
-    return advantage + max(3 * float(kept), advantage / 2)
+    if rests and _are_unlike_objects(good) and np.mean([r.auc for r in rests.values()]) > CHANCE:
+        return list(rests)
+    whole = [label for label, rest in rests.items() if rest.is_telling]
+    if len(whole) < max(2, len(rests) / 4):
+        return whole
+    return [label for label, rest in rests.items() if not rest.is_plain]
 
 
-def are_whole(scores: dict[int, float]) -> list[int]:
-    """Where several classes clearly are, the commonest is no background, and doubt counts too."""
-    n_clear = sum(score > CLEAR for score in scores.values())
-    limit = DOUBTFUL if n_clear >= max(2, len(scores) / 3) else CLEAR
-    return [label for label, score in scores.items() if score > limit]
+def _are_unlike_objects(images: Tensor) -> bool:
+    """A surface varies all over, and aligned parts vary little. These vary much, in one area."""
+    images = images - images.flatten(2).median(2).values[..., None, None]
+    variances, shared = images.var(0, correction=0).mean(0), images.mean(0).var(correction=0)
+    is_backdrop = variances < variances.quantile(0.95) / 10
+    return bool(is_backdrop.float().mean() > 0.2 and variances.mean() > shared / 4)
 
 
 def _describe(images: Tensor) -> np.ndarray:
@@ -49,7 +70,7 @@ def _describe(images: Tensor) -> np.ndarray:
 
 def _held_out_auc(own: np.ndarray, good: np.ndarray) -> float:
     """Fisher's discriminant, with each of the class's images left out in turn."""
-    if len(own) < 2:
+    if len(own) < 3:
         return 0.5
     own, good = own - good.mean(0), good - good.mean(0)
     spread = good.T @ good / len(good)

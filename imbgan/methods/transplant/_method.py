@@ -21,8 +21,8 @@ from ...synthesis import (
     Transplants,
 )
 from ...training import Batch, Batches, Method, Settings, Stage, Update
-from ._finder import USUAL, Finder, outline
-from ._locality import SIDE, are_whole, score_rest
+from ._finder import USUAL, Finder, are_sure, outline
+from ._locality import SIDE, Rest, find_whole
 
 MAX_DEFECTS, MAX_DEFECT_VALUES = 512, 2**25  # of each class
 MAX_BACKGROUNDS, MAX_BACKGROUND_BYTES = 4096, 2**28
@@ -74,19 +74,19 @@ class Transplant(Method):
         self.finder.eval()
         n_good = int(np.clip(VALUES_COMPARED // data.encoded.row_size, 32, N_COMPARED))
         good = self._look_at(data, data.members(self.background, n_good))
-        defects, scores = {}, {}
+        defects, rests = {}, {}
         for label in sorted(set(range(self.n_classes)) - {self.background}):
             rows = data.members(label, MAX_DEFECTS)
             small, evidence = self._look_at(data, rows)
             usual = float(np.quantile(good[1][:, label], USUAL))
             found = (outline(own, usual, self.layout.shape[1:]) for own in evidence[:, label])
-            defects[label] = own = list(self._cut(data, label, rows.tolist(), found))
+            own = list(self._cut(data, label, rows.tolist(), found))
+            marks = zip(own, are_sure(evidence[: len(own), label]), strict=True)
+            defects[label] = [each for each, is_sure in marks if is_sure or each.row in self.given]
             if not any(row in self.given for row in rows.tolist()):  # else the user has said so
-                both = evidence[: len(own), label], good[1][:, label]
-                scores[label] = score_rest(small[: len(own)], good[0], self._small_masks(own), both)
+                rests[label] = Rest.of(small[: len(own)], good[0], self._small_masks(own))
         self.finder.train()
-        self.scores = scores
-        local = [label for label in defects if label not in are_whole(scores)]
+        local = sorted(defects.keys() - find_whole(rests, good[0]))
         self._keep(averaged, data, [own for label in local for own in defects[label]])
 
     def finalize_untrained(self, start: Synthesizer, data: ClassRows, random: RandomSource) -> None:
@@ -129,5 +129,8 @@ class Transplant(Method):
             encoded = data.encoded
             limit = np.clip(MAX_BACKGROUND_BYTES // encoded.stored[0].nbytes, 16, MAX_BACKGROUNDS)
             good = encoded.stored_at(data.members(self.background, int(limit)))
-            parts: Any = (own.cpu().numpy() for own in (good, encoded.scale, encoded.shift))
+            ends = (
+                own.expand(self.layout.channels, 1, 1) for own in (encoded.scale, encoded.shift)
+            )
+            parts: Any = (own.cpu().contiguous().numpy() for own in (good, *ends))
             synthesizer.source.paster = Paster(defects, *parts)
