@@ -9,8 +9,6 @@ import argparse
 import re
 import sys
 
-import joblib
-
 from imbgan import (
     AnchoredGANSampler,
     CNNClassifier,
@@ -36,11 +34,11 @@ def main() -> None:
         sys.exit(f"{paths[matches.index(None)]} does not match --group.")
     groups = [match[1] for match in matches]
 
-    cnn = CNNClassifier(random_state=0)
+    cnn = CNNClassifier(resize="pad", random_state=0)
     model = ResampledClassifier(AnchoredGANSampler(), cnn, random_state=0)
     print(compare_samplers({"anchored GAN": model}, cnn, X, y, groups=groups, cv=3, n_jobs=2))
-    joblib.dump(model.fit(X, y, groups=groups), "model.joblib")
-    print("The model is in model.joblib. Open it with joblib.load.")
+    model.fit(X, y, groups=groups).save("model.pt")
+    print("The model is in model.pt. Open it with ResampledClassifier.load.")
 
 
 if __name__ == "__main__":

@@ -81,6 +81,12 @@ def decisions() -> Any:
     return ax
 
 
+def operating_point() -> Any:
+    aim = imbgan.OperatingPoint(false_alarms=0.02)
+    model = ResampledClassifier(MFCGANSampler(), TREES, scoring=aim, random_state=0)
+    return imbgan.plot_operating_point(model.fit(*made_up_table(3 * N_ROWS)))
+
+
 def evaluation() -> Any:
     sampler = MFCGANSampler(random_state=0)
     entries = {
@@ -145,7 +151,7 @@ def text() -> Any:
 def main() -> None:
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     pages = images, inspection, tables, decisions, evaluation, classifiers, labels, missing, text
-    for draw in pages:
+    for draw in (*pages, operating_point):
         draw().figure.savefig(folder / f"{draw.__name__}.png", dpi=90)
         plt.close()
 

@@ -23,13 +23,13 @@ _NAMES = {
         *("BalancedBatches", "CNNClassifier", "DynamicSampling", "EOSClassifier"),
         *("PretrainedFeatures", "TwoPhaseClassifier"),
     ],
-    "decisions": ["ResampledClassifier"],
+    "decisions": ["OperatingPoint", "ResampledClassifier"],
     "evaluation": [
         *("Comparison", "LabeledStratifiedKFold", "Report", "compare_samplers", "per_class_report"),
         *("plot_columns", "plot_comparison", "plot_images", "plot_losses", "plot_transplants"),
-        "quality_report",
+        *("plot_operating_point", "quality_report"),
     ],
-    "io": ["load_image_folder", "save_image_folder", "upgrade_pickle"],
+    "io": ["load_image_folder", "load_images", "save_image_folder", "upgrade_pickle"],
     "methods": [
         *("ACGANSampler", "AnchoredGANSampler", "BAGANSampler", "DAGANSampler", "DCGANSampler"),
         *("FSCGANSampler", "HexaGANClassifier", "HexaGANImputer", "HexaGANSampler"),

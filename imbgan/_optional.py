@@ -9,6 +9,8 @@ INSTALLED_BY = {
     "imagecodecs": "imbgan[images]",
     "tifffile": "imbgan[images]",
     "transformers": "imbgan[pretrained]",
+    "onnx": "imbgan[onnx]",
+    "onnxscript": "imbgan[onnx]",
     "matplotlib": "imbgan[plot]",
 }
 

@@ -37,9 +37,7 @@ class Augmentation:
         mirror: Any = Mirror.of(cnn.flips_, layout).to(cnn.device)
         if is_pooled(cnn):
             network = getattr(cnn.module_, "_orig_mod", cnn.module_)  # inside compile's wrapper
-            # Another fit, with other flips, must be able to load this one's checkpoint.
-            mirror.register_buffer("allowed", mirror.allowed, persistent=False)
-            network.mirror, network.reach = mirror, round(cnn.shift_ * max(layout.shape[1:]) + 1e-3)
+            network.set_changes(mirror, round(cnn.shift_ * max(layout.shape[1:]) + 1e-3))
         if is_pooled(cnn) or not cnn.flips_:
             mirror = None
         if cnn.mixing is not None:

@@ -20,12 +20,14 @@ from ..nn import RandomSource, initialize
 from ._augmentation import Augmentation, choose_flips, choose_shift
 from ._batch_weights import class_draws, row_draws
 from ._dataset import ImageDataset, batches_per_epoch, has_plain_loader, is_encoded, make_loader
+from ._files import load_classifier, save_classifier
 from ._fitting import refuse_divergence, run_quiet_epoch, train
 from ._graphed import GraphedPass, replaying
 from ._inputs import ImageInput
 from ._loss import Loss, are_probabilities, first_output, with_first
 from ._muon import Muon
 from ._networks import build_network, is_pooled
+from ._onnx import export_onnx
 from ._portable import go_to_device, state_on_cpu
 from ._rates import WarmUpAndDecay, arrange_optimizer, slow_pretrained_weights
 from ._settings import WIDTH, check_settings
@@ -39,7 +41,7 @@ class CNNClassifier(NeuralNetClassifier):
 
     It is a skorch ``NeuralNetClassifier`` that shuffles, is seeded, predicts the user's own
     labels, and holds out no rows, since after over-sampling those would be the real rare ones.
-    The network is built in ``fit``, so keep a fitted one by pickling it, not by ``save_params``.
+    The network is built in ``fit``, so keep a fitted one by :meth:`save`, not by ``save_params``.
     Images to predict must be on the scale of those in ``fit``; another scale is an error.
 
     Parameters
@@ -92,6 +94,9 @@ class CNNClassifier(NeuralNetClassifier):
         For flattened images: ``(H, W)``, ``(C, H, W)`` or ``(H, W, C)``.
     channel_axis : {"auto", 1, -1, None}, default="auto"
         Where the channels of images or signals are in ``X``, as for :class:`ConvBackbone`.
+    resize : {"stretch", "pad", "crop"}, default="stretch"
+        How ``predict`` brings files and loose photographs to the training size. Set it as you did
+        for :func:`load_image_folder`.
     max_epochs : int or "auto", default="auto"
         ``"auto"`` aims at 600 updates of the pooled network or 1,500 of another, within 60 epochs.
     batch_size : int, default=64
@@ -160,6 +165,7 @@ class CNNClassifier(NeuralNetClassifier):
         scale_input: bool = True,
         image_shape: tuple[int, ...] | None = None,
         channel_axis: int | str | None = "auto",
+        resize: str = "stretch",
         max_epochs: int | str = "auto",
         batch_size: int = 64,
         lr: float = 3e-3,
@@ -190,6 +196,7 @@ class CNNClassifier(NeuralNetClassifier):
         self.mixing_alpha = mixing_alpha
         self.image_shape = image_shape
         self.channel_axis = channel_axis
+        self.resize = resize
         self.n_threads = n_threads
         self.random_state = random_state
         super().__init__(
@@ -264,7 +271,10 @@ class CNNClassifier(NeuralNetClassifier):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable label of each image, or rows of 0s and 1s as in ``fit``."""
+        """Return the most probable label of each image, or rows of 0s and 1s as in ``fit``.
+
+        ``X`` may also be a file, a folder, or a list of files, pillow images or arrays of any size.
+        """
         chances = self.predict_proba(X)
         return self.targets_.decide(chances)
 
@@ -279,11 +289,27 @@ class CNNClassifier(NeuralNetClassifier):
         logits = torch.cat([first_output(output).detach() for output in outputs])
         return self.targets_.chances(logits.float()).numpy()
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted network to one file, atomically. Later releases will open it."""
+        save_classifier(self, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file written by :meth:`save`. No code in it is run."""
+        return load_classifier(cls, path)
+
+    def to_onnx(self, path: str | PathLike[str]) -> None:
+        """Write one ONNX graph, from ``X`` as in ``fit`` to ``label`` and ``probabilities``."""
+        export_onnx(self, path)
+
     def _learn_formats(self, rows: Rows, y: Any) -> None:
         self.targets_ = fit_targets(y)
         if isinstance(self.targets_, Attributes) and self.mixing == "remix":
             raise ValueError("mixing='remix' needs one class for each image. Use 'mixup'.")
         self.inputs_, self.n_features_in_ = ImageInput.fit(self, rows), math.prod(rows.shape[1:])
+        self._seed()
+
+    def _seed(self) -> None:
         seed = resolve_seed(self.random_state)
         self.shuffler_, self.random_ = RandomSource(seed), RandomSource(seed + 1)
         self.rng_ = np.random.default_rng(seed)
@@ -363,7 +389,7 @@ class CNNClassifier(NeuralNetClassifier):
     def get_dataset(self, X: Any, y: Any = None) -> torch.utils.data.Dataset:
         if is_encoded(X):
             return X
-        images, codec = read_images(X), self.targets_.codec
+        images, codec = self.inputs_.read(X, self.resize), self.targets_.codec
         return self._dataset(images, np.zeros(len(images)) if y is None else codec.read_like(y))
 
     def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> tuple[Any, Any]:

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data import ImageStream, Rows, WithAdded, some_images
+from .._sharing import shared_results
+from ..data import ImageStream, Rows, WithAdded, read_images, some_images
 from ..encoding import Encoded, ImageCodec
+from ..io import are_photographs, size_photographs
+from ..nn import Pretrained
 from ._dataset import FreshImages, LazyImages
 from ._pretrained_features import PretrainedFeatures, fit_natural_codec
 
@@ -17,6 +20,7 @@ class ImageInput:
     codec: ImageCodec
     features: PretrainedFeatures | None
     is_scaled: bool
+    trunk: Pretrained | None = None  # to fine-tune, while a file is being read
 
     @classmethod
     def fit(cls, cnn: Any, rows: Rows) -> "ImageInput":
@@ -28,11 +32,18 @@ class ImageInput:
             return cls(codec, None, cnn.scale_input)
         if cnn.fine_tune:
             return cls(fit_natural_codec(rows, shape, axis), None, True)
-        network = {"revision": cnn.pretrained_revision, "size": cnn.pretrained_size}
-        features = PretrainedFeatures(
-            cnn.pretrained, image_shape=shape, channel_axis=axis, **network
-        )
-        return cls(features.fit(rows).codec_, features, True)
+        features = PretrainedFeatures.of(cnn).fit(rows)
+        return cls(features.codec_, features, True)
+
+    def read(self, X: Any, resize: str) -> Any:
+        """Bring files and loose photographs to the size and form of the training images."""
+        if self.codec.is_signal or not are_photographs(X, self.codec):
+            return read_images(X)
+        # The members of one model read them once.
+        shared, key = shared_results(), (id(X), resize, self.codec.image_shape)
+        if key not in shared:
+            shared[key] = X, size_photographs(X, self.codec, resize)
+        return shared[key][1]
 
     def encode(
         self, images: Any, device: str, rng: np.random.Generator

@@ -131,6 +131,8 @@ def build_network(cnn: Any, inputs: ImageInput, n_outputs: int) -> nn.Module:
     if inputs.features is not None:
         return FeatureHead(len(inputs.features.get_feature_names_out()), n_outputs, dropout)
     if cnn.pretrained is not None:
-        trunk = Pretrained(cnn.pretrained, cnn.pretrained_size, cnn.pretrained_revision)
+        trunk = inputs.trunk or Pretrained(
+            cnn.pretrained, cnn.pretrained_size, cnn.pretrained_revision
+        )
         return FineTuned(trunk, n_outputs, dropout)
     return ARCHITECTURES[cnn.architecture](inputs.codec.layout, n_outputs, cnn.width, dropout)

@@ -64,8 +64,19 @@ class PooledCNN(nn.Module):
         self.places = nn.Parameter(torch.zeros(n_places, widths[1], dtype=torch.float32))
         self.turns = nn.Parameter(torch.zeros(3, widths[1], dtype=torch.float32))
         self.mean, self.spread = (nn.Buffer(torch.tensor(v, dtype=torch.float32)) for v in (0, 1))
-        self.mirror, self.reach = Mirror(1), 0
+        self.set_changes(Mirror(1), 0)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def set_changes(self, mirror: Mirror, reach: int) -> None:
+        # Another fit, with other flips, must be able to load this one's checkpoint.
+        mirror.register_buffer("allowed", mirror.allowed, persistent=False)
+        flips = [[False] * 3, *mirror.choices[mirror.allowed].tolist()]
+        shifts = TEST_SHIFTS if reach else [(0, 0)] * min(len(flips), len(TEST_SHIFTS))
+        self.mirror, self.reach, self.views = (
+            mirror,
+            reach,
+            list(zip(itertools.cycle(flips), shifts)),
+        )
 
     def inner_filters(self) -> list[Tensor]:
         return [layer.weight for layer in self.units[1:].modules() if isinstance(layer, Conv)]
@@ -89,7 +100,7 @@ class PooledCNN(nn.Module):
         first.weight[: len(filters)] = filters.view(-1, *first.weight.shape[1:])
 
     def forward(self, images: Tensor) -> Tensor:
-        n, mirror, random = len(images), self.mirror, self.dropout.random
+        n, mirror, random = images.shape[0], self.mirror, self.dropout.random
         if self.training:
             shifts = random.choice(2 * self.reach + 1, 2 * n).view(n, 2) - self.reach
             told = (random.uniform(n, 1, 1) < TOLD_SHARE).float()
@@ -97,9 +108,9 @@ class PooledCNN(nn.Module):
                 images, mirror.reflections(mirror.draw(n, random)), shifts, told
             )
         else:
-            flips = F.pad(mirror.choices[mirror.allowed], (0, 0, 1, 0))
-            shifts = torch.tensor(TEST_SHIFTS, device=images.device).clamp(-self.reach, self.reach)
-            views = zip(itertools.cycle(flips), shifts if self.reach else shifts[: len(flips)])
+            views = (
+                [torch.tensor(own, device=images.device) for own in view] for view in self.views
+            )
             each = [self._features(images, *(own.expand(n, -1) for own in view)) for view in views]
             features = torch.stack(each).mean(0)
         return self.head(self.dropout(features))

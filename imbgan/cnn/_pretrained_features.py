@@ -71,6 +71,13 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     device: torch.device | str = param("auto", DEVICE)
     verbose: bool | str = param("auto", allowed.VERBOSE)
 
+    @classmethod
+    def of(cls, cnn: Any) -> Self:
+        form = {"image_shape": cnn.image_shape, "channel_axis": cnn.channel_axis}
+        return cls(
+            cnn.pretrained, revision=cnn.pretrained_revision, size=cnn.pretrained_size, **form
+        )
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Load the network, and learn the images' layout and scale. ``X`` may be a Dataset."""
         check_parameters(self)

@@ -8,6 +8,7 @@ from skorch.dataset import Dataset
 from .. import _constraints as allowed
 from .._constraints import Constraint, check_parameters
 from .._devices import DEVICE, resolve_device
+from ..io import RESIZES
 from ..nn import FLIP_NAMES
 from ._mixing import METHODS
 from ._networks import ARCHITECTURES, is_pooled
@@ -39,6 +40,7 @@ CONSTRAINTS = {
     "mixing_alpha": allowed.POSITIVE,
     "image_shape": allowed.IMAGE_SHAPE,
     "channel_axis": allowed.CHANNEL_AXIS,
+    "resize": allowed.one_of(*RESIZES),
     "max_epochs": allowed.AUTO | allowed.COUNT,
     "batch_size": allowed.COUNT | allowed.one_of(-1),
     "lr": allowed.POSITIVE,

@@ -43,6 +43,9 @@ class AttributeCodec:
     def classes(self) -> np.ndarray:
         return np.arange(self.header.shape[1])
 
+    def as_arrays(self) -> "AttributeCodec":
+        return AttributeCodec(np.asarray(self.header), Container())
+
     def read_like(self, y: Any, n_rows: int | None = None) -> np.ndarray:
         other, has = self.read(y, n_rows)
         are_named = is_frame(self.header) and is_frame(other.header)

@@ -1,7 +1,7 @@
 """Images that come a few at a time: from a torch Dataset, an array on disk, or a sampler."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from ._inputs import read_rows
 from ._mapped import MappedFile
 
 N_PROBES = 8
+USUAL_KEYS = ["image", "img", "pixel_values"], ["label", "labels", "target"]
 
 
 def is_dataset(data: Any, kind: str = "Dataset") -> bool:
@@ -21,14 +22,14 @@ def is_dataset(data: Any, kind: str = "Dataset") -> bool:
 
 
 class ImageStream:
-    def __init__(self, source: Any, y: Any = None) -> None:
+    def __init__(self, source: Any, y: Any = None, keys: Any = None) -> None:
         if is_dataset(source, "IterableDataset") or not hasattr(source, "__len__"):
             raise TypeError("The Dataset must be map-style: it needs __len__ and __getitem__.")
         if not len(source):
             raise ValueError("The Dataset has no rows; at least 1 sample is required.")
         if y is not None:
             check_lengths(len(source), len(y))
-        self.source, self.given_labels = MappedFile.of(source), y
+        self.source, self.given_labels, self.keys = MappedFile.of(source), y, keys
 
     def __len__(self) -> int:
         return len(self.source)
@@ -36,12 +37,38 @@ class ImageStream:
     def __getitem__(self, row: int) -> tuple[Any, Any]:
         """Return an image and its label, each in the type that the source gives."""
         item = self.source[int(row)]
-        is_pair = isinstance(item, tuple | list)
         if self.given_labels is not None:
-            return item[0] if is_pair else item, self._given_rows[row]
-        if not is_pair or len(item) != 2:
+            return self.image_of(item), self._given_rows[row]
+        if isinstance(item, Mapping):
+            return self.image_of(item), item[self._key(item, 1)]
+        if not isinstance(item, tuple | list) or len(item) != 2:
             raise ValueError("Each item must be a pair (image, label), or the labels given as y.")
         return item[0], item[1]
+
+    def item(self, row: int) -> Any:
+        """Return the same, but a dict whole."""
+        return self.source[int(row)] if self._has_dicts else self[row]
+
+    def image_of(self, item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return item[self._key(item, 0)]
+        return item[0] if isinstance(item, tuple | list) else item
+
+    def with_image(self, item: Any, image: Any) -> Any:
+        return {**item, self._key(item, 0): image} if self._has_dicts else (image, item[1])
+
+    @functools.cached_property
+    def _has_dicts(self) -> bool:
+        return isinstance(self.source[0], Mapping)
+
+    def _key(self, item: Mapping[Any, Any], part: int) -> Any:
+        choices = [self.keys[part]] if self.keys else USUAL_KEYS[part]
+        if len(found := [key for key in choices if key in item]) != 1:
+            raise ValueError(
+                f"Each item must have exactly one of the keys {choices}, but has {list(item)}. "
+                "ResampledDataset takes others as keys=(image's, label's)."
+            )
+        return found[0]
 
     @functools.cached_property
     def _given_rows(self) -> Any:
@@ -53,7 +80,7 @@ class ImageStream:
         rows = [int(row) for row in rows]
         fetch = getattr(self.source, "__getitems__", None)
         items = fetch(rows) if fetch else map(self.source.__getitem__, rows)
-        return unwrap([item[0] if isinstance(item, tuple | list) else item for item in items])
+        return unwrap(list(map(self.image_of, items)))
 
     @functools.cached_property
     def image_size(self) -> int:

@@ -31,6 +31,10 @@ class LabelCodec:
         """Return what a classifier predicts: an array of labels, or of one-hot rows."""
         return (np.asarray(self.examples) if self.is_one_hot else self.classes)[class_indices]
 
+    def as_arrays(self) -> "LabelCodec":
+        """All that predictions need, with nothing of pandas or polars."""
+        return LabelCodec(self.classes, np.asarray(self.examples), Container())
+
     def indices_of(self, labels: Iterable[Any]) -> np.ndarray:
         known = {label: class_index for class_index, label in enumerate(self.classes.tolist())}
         try:

@@ -13,6 +13,7 @@ from sklearn.metrics import get_scorer, make_scorer
 
 from ._calibration import Calibration, rarity_of
 from ._costs import read_costs
+from ._operating import OperatingPoint
 
 BALANCED = ("balanced_accuracy", "recall_macro", "g_mean")
 LEANS = np.linspace(-2, 3, 51)
@@ -41,6 +42,7 @@ class Decision:
         surprise, even = np.log(prior.max() / prior), np.full(len(prior), 1 / len(prior))
         rarity = rarity_of(prior)
         natural = Calibration.fit(scores, labels, weights, prior, rarity)
+        scoring = BALANCED[0] if isinstance(scoring, OperatingPoint) else scoring
         if (costs := read_costs(scoring, classes)) is not None:
             return cls(natural, natural, -costs)
         if scoring == "accuracy":
@@ -57,9 +59,10 @@ class Decision:
     def chances(self, scores: np.ndarray) -> np.ndarray:
         return np.mean([self.natural(own) for own in scores], axis=0)
 
-    def decide(self, scores: np.ndarray) -> np.ndarray:
+    def worths(self, scores: np.ndarray) -> np.ndarray:
+        """The expected gain of each prediction."""
         chances = np.mean([self.deciding(own) for own in scores], axis=0)
-        return (chances * self.gains if self.gains.ndim == 1 else chances @ self.gains).argmax(1)
+        return chances * self.gains if self.gains.ndim == 1 else chances @ self.gains
 
 
 def as_scorer(scoring: Any) -> Any:
@@ -79,7 +82,9 @@ class Decided(ClassifierMixin, BaseEstimator):
 
 
 def check_scoring(scoring: Any, classes: np.ndarray) -> None:
-    if read_costs(scoring, classes) is not None:
+    if isinstance(scoring, OperatingPoint):
+        scoring.find_negative(classes, np.ones(len(classes)))
+    if isinstance(scoring, OperatingPoint) or read_costs(scoring, classes) is not None:
         return
     every, scorer = np.arange(len(classes)), as_scorer(scoring)
     try:

@@ -109,7 +109,7 @@ class Examples:
         if isinstance(sampler, RandomUnderSampler):  # it needs no floats, so it takes any rows
             kept = sampler.fit_resample(rows[:, None], y)[0][:, 0]
             return self.resample(None, kept)
-        marks = take_marks(self.marks, rows)
+        marks: dict[str, Any] = take_marks(self.marks, rows)
         if is_dataset(X):
             from ..samplers import ResampledDataset
 
@@ -126,6 +126,13 @@ class Examples:
         known.is_labelled, known.guesses = self.is_labelled | is_guessed, np.full(len(self), -1)
         new = known.resample(sampler, rows[known.is_labelled[rows]], on_demand)
         return dataclasses.replace(new, is_added=new.is_added | is_guessed[new.sources])
+
+    def weigh(self, new: Resampled, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Give each row the weight of the real one behind it, or its class's mean weight."""
+        real = self.targets[rows]
+        means = self.count(real, weights[rows]) / self.count(real).clip(min=1)
+        usual = np.take_along_axis(means.T, new.targets, axis=0).mean(axis=1)
+        return np.where(new.sources < 0, usual, weights[new.sources])
 
     @property
     def are_images(self) -> bool:

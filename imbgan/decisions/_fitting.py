@@ -9,8 +9,10 @@ from sklearn import config_context
 from ._nesting import last_step
 
 
-def fit_with_weights(estimator: Any, X: Any, y: Any, weights: np.ndarray | None) -> Any:
-    options = {} if weights is None else {f"{last_step(estimator)[0]}sample_weight": weights}
+def fit_with_weights(
+    estimator: Any, X: Any, y: Any, weights: np.ndarray | None, **options: Any
+) -> Any:
+    options |= {} if weights is None else {f"{last_step(estimator)[0]}sample_weight": weights}
     with config_context(enable_metadata_routing=False):
         estimator.fit(X, y, **options)
     return estimator

@@ -8,6 +8,8 @@ import numpy as np
 
 from ._examples import Examples, Fold
 
+ASIDE = 4  # one part in so many
+
 
 def make_folds(
     data: Examples, cv: Any, is_used: np.ndarray, groups: Any, rng: np.random.Generator
@@ -46,3 +48,35 @@ def make_folds(
             stacklevel=4,
         )
     return folds
+
+
+def set_aside(
+    data: Examples,
+    cv: Any,
+    is_used: np.ndarray,
+    groups: Any,
+    negative: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return rows that no estimator may see, on which to set the averaged model's threshold.
+
+    An average errs less than its members, so their held-out rows would set it far too high. Where
+    rows are independent, negatives alone will do, and no rare row is lost to training.
+    """
+    can_test = is_used & data.is_labelled
+    if not isinstance(cv, Integral):
+        held = data.split_by(cv, np.arange(len(data)), groups)[-1][1]
+        choices = [held[can_test[held]]]
+    else:
+        units, is_negative = data.group_indices(groups), data.targets[:, 0] == negative
+        is_clean = can_test & ~np.isin(units, units[can_test & ~is_negative])
+        rows = np.flatnonzero(is_clean if 2 * is_clean.sum() > is_negative.sum() else can_test)
+        choices = [test for _, test in data.split(rows, groups, ASIDE, int(rng.integers(2**31)))]
+    for held in choices:
+        rest = np.setdiff1d(np.flatnonzero(can_test), held)
+        if negative in data.targets[held] and data.count(data.targets[rest]).all():
+            return held
+    raise ValueError(
+        f"An OperatingPoint needs rows of {data.describe(0, negative)} that no estimator is fitted "
+        "on, but the rows, groups or folds are too few to set any aside."
+    )

@@ -1,11 +1,14 @@
 """A sampler and a classifier as one model, which sets its decision on real rows."""
 
 import dataclasses
+import importlib
+import itertools
 import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn import config_context
@@ -16,17 +19,18 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _constraints as allowed
 from .._constraints import REQUIRED, check_parameters, param
 from .._rollback import unchanged_on_failure
-from .._seeding import resolve_seed, seeded_clone
+from .._seeding import resolve_seed
 from .._sharing import sharing_work
-from .._warnings import SmallClassWarning
 from ..data import read_weights, unwrap
-from ._blend import Blend
+from ._cross_fit import CrossFit
+from ._curve import Curve, risks_of
 from ._decision import Decision, check_scoring
-from ._examples import Examples, Fold, marker_of
-from ._fitting import Ensemble, Member
-from ._folds import make_folds
-from ._guessing import with_guesses
-from ._nesting import MetaClassifier, parts_of, settings_of, tags_of
+from ._deferred import defer, restore
+from ._examples import Examples, marker_of
+from ._fitting import Ensemble
+from ._folds import make_folds, set_aside
+from ._nesting import MetaClassifier, last_step, split_pipeline, tags_of
+from ._operating import OperatingPoint
 from ._tracing import steps_of
 from ._trainer import Trainer
 
@@ -47,8 +51,9 @@ class ResampledClassifier(MetaClassifier):
         Any object with ``fit_resample``, or a pipeline of them. ``None`` only sets the decision.
     estimator : classifier
         It is fitted for each fold, and on all the rows.
-    scoring : str, scorer, dict or matrix, default="balanced_accuracy"
-        What ``predict`` aims at: a score of predicted labels, such as ``"f1"`` or ``"g_mean"``, or
+    scoring : str, scorer, OperatingPoint, dict or matrix, default="balanced_accuracy"
+        What ``predict`` aims at: an :class:`OperatingPoint`, such as 2% false alarms; a score of
+        predicted labels, such as ``"f1"`` or ``"g_mean"``; or
         costs. Those are a dict such as ``{("fraud", "ok"): 20, ("ok", "fraud"): 1}`` from the true
         and the predicted label, or a frame with true labels down its side and predicted ones along
         its top. Where the labels are numbers, a plain matrix in their order will do.
@@ -72,6 +77,14 @@ class ResampledClassifier(MetaClassifier):
         The clone that was fitted on all the rows: with the sampler, unless ``added_weight_`` is 0.
     added_weight_ : float
         Under ``"auto"``, the share of the models that saw added rows, from 0 to 1.
+    estimators_, estimator_weights_ : list and ndarray
+        Every fitted clone that counts, and its share of the mean.
+    feature_importances_ : ndarray
+        Their weighted mean, where they have it. It sums to 1.
+    operating_point_ : object
+        Under an :class:`OperatingPoint`, the ``threshold``, and the ``false_alarms``, ``recall``,
+        ``precision`` and ``flagged`` share on held-out rows. Each has a ``value``, and the ``low``
+        and ``high`` ends of a 95% interval. ``fault`` says why an aim is missed, or is ``None``.
 
     Examples
     --------
@@ -132,7 +145,7 @@ class ResampledClassifier(MetaClassifier):
             data = Examples(X, y, marker_of(self.sampler), masks=masks, boxes=boxes)
             if unwrap(data.y, "y")[0].shape[1:] == (1,):
                 column_or_1d(data.targets, warn=True)  # as scikit-learn's classifiers warn
-            self._labels, self._is_multilabel = data.codec, data.is_multilabel
+            self._labels, self._is_multilabel = data.codec.as_arrays(), data.is_multilabel
             self.classes_ = data.codec.classes
             check_scoring(self.scoring, data.classes)
             with sharing_work():
@@ -160,78 +173,95 @@ class ResampledClassifier(MetaClassifier):
         if not totals.all():
             lacking = data.describe(*np.argwhere(totals == 0)[0])
             raise ValueError(f"No row with a sample_weight above zero is left for: {lacking}.")
-        folds = make_folds(data, self.cv, weights > 0, groups, rng)
-        held = np.concatenate([np.arange(0), *(test for _, test in folds)])
-        priors = totals / totals.sum(axis=1, keepdims=True)
-        is_auto = self.added_weight == "auto"
-        self.added_weight_ = float(self.sampler is not None if is_auto else self.added_weight)
-        trainer = Trainer(data, self.sampler, weights, groups, self.added_weight_ or 1, None)
-
-        seeds = self._draw_seeds(1 + len(folds), rng)
-        plain: Any = is_auto and self.sampler is not None and self._fit_plain(trainer, folds, rng)
-        has_pool = plain and weights[~data.is_labelled].any() and data.are_images
-        ensemble, scores = self._fit_ensemble(trainer, folds, seeds, plain[0] if has_pool else None)
-        ensembles, self._blend = [ensemble], None
-        if plain:
-            blend = Blend.fit([scores, plain[1]], data.targets[held], weights[held], priors)
-            self.added_weight_ = blend.weight
-            if blend.weight == 0:
-                ensembles, scores = [plain[0]], plain[1]
-            elif blend.weight < 1:
-                ensembles, scores = [ensemble, plain[0]], blend(scores, plain[1])
-                self._blend = blend
-
+        priors, usable = totals / totals.sum(axis=1, keepdims=True), weights.copy()
+        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv
+        if has_aim := isinstance(self.scoring, OperatingPoint):
+            if data.is_multilabel:
+                raise ValueError("An OperatingPoint needs one class for each row.")
+            negative = self.scoring.find_negative(data.classes, totals[0])
+            usable[aside := set_aside(data, cv, weights > 0, groups, negative, rng)] = 0
+        folds = make_folds(data, cv, usable > 0, groups, rng)
+        fitting = CrossFit(self.estimator, folds, None if self.random_state is None else rng)
+        scores, held = self._fit_members(fitting, data, usable, groups, priors), fitting.held
         self._decisions = [
             Decision.fit(self.scoring, data.classes, (own, truth, weights[held]), prior, rng)
             for own, truth, prior in zip(scores, data.targets[held].T, priors, strict=True)
         ]
-        kept = slice(None if self.ensemble else 1)
-        self._ensembles = [Ensemble(own.members[kept], own.floor) for own in ensembles]
-        self.estimator_ = ensembles[0].members[0].estimator
+        self._curve: Curve | None = None
+        self.__dict__.pop("operating_point_", None)
+        if has_aim:
+            is_positive = data.targets[held, 0] != negative
+            chances = self._decisions[0].natural(scores[0][is_positive])
+            risks = risks_of(np.r_[self.predict_proba(data.take(aside)), chances], negative)
+            labels = data.targets[rows := np.r_[aside, held[is_positive]], 0]
+            if (labels == negative).all():
+                raise ValueError("An OperatingPoint needs held-out rows of a class to flag.")
+            self._curve = Curve.of(risks, labels, weights[rows], negative, 1 - priors[0, negative])
+            self.set_operating_point(self.scoring)
 
-    def _fit_ensemble(
-        self,
-        trainer: Trainer,
-        folds: list[Fold],
-        seeds: list[Any],
-        teachers: Ensemble | None = None,
-    ) -> tuple[Ensemble, np.ndarray]:
-        data, trainers = trainer.data, [trainer] * len(seeds)
-        if teachers:  # a fold's only teacher is the one that has not seen its held-out rows
-            own = (Ensemble([member], teachers.floor) for member in teachers.members[1:])
-            trainers = [with_guesses(trainer, each) for each in (teachers, *own)]
-        rows = [np.flatnonzero(trainer.weights), *(train for train, _ in folds)]
-        fits = map(self._fit_member, trainers, rows, seeds)
-        members = [next(fits)]
-        with warnings.catch_warnings(action="ignore", category=SmallClassWarning):
-            members += fits
-        held_out = [data.take(test) for _, test in folds]
-        return Ensemble.of(
-            members, held_out, self.classes_, data.count(data.targets, trainer.weights)
+    def _fit_members(
+        self, fitting: CrossFit, data: Examples, weights: np.ndarray, groups: Any, priors: Any
+    ) -> np.ndarray:
+        """Return the scores of the folds' held-out rows."""
+        is_auto = self.added_weight == "auto"
+        self.added_weight_ = float(self.sampler is not None if is_auto else self.added_weight)
+        trainer = Trainer(data, self.sampler, weights, groups, self.added_weight_ or 1, None)
+        if is_auto and self.sampler is not None:
+            ensembles, scores, blend = fitting.fit_both(trainer, priors)
+        else:
+            ensemble, scores = fitting.fit(trainer, fitting.draw_seeds())
+            ensembles, blend = [ensemble], None
+        self.added_weight_ = blend.weight if blend else self.added_weight_
+        self._blend, kept = (
+            blend if len(ensembles) > 1 else None,
+            slice(None if self.ensemble else 1),
         )
+        self._ensembles = [Ensemble(own.members[kept], own.floor) for own in ensembles]
+        self.estimator_ = self.estimators_[0]
+        return scores
 
-    def _fit_plain(self, trainer: Trainer, folds: list[Fold], rng: np.random.Generator) -> Any:
-        """An estimator may need the added rows, as one does that wants several of each class."""
-        seeds = self._draw_seeds(1 + len(folds), rng)
-        try:
-            return self._fit_ensemble(dataclasses.replace(trainer, sampler=None), folds, seeds)
-        except ValueError as error:
-            message = f"The estimator cannot do without the sampler, so added_weight_ is 1: {error}"
-            warnings.warn(message, stacklevel=4)
-            return None
+    def set_operating_point(self, aim: OperatingPoint) -> Self:
+        """Move the threshold to another aim, with no new fit. ``scoring`` becomes that aim."""
+        check_is_fitted(self)
+        if not isinstance(aim, OperatingPoint):
+            raise TypeError(f"aim must be an OperatingPoint. Got {aim!r}.")
+        if (curve := self._curve) is None:
+            raise ValueError(
+                "No rows were set aside for a threshold. Fit with an OperatingPoint as scoring."
+            )
+        if aim.negative not in (None, negative := self.classes_.tolist()[curve.negative]):
+            raise ValueError(f"The negative class is {negative!r}. Another needs a new fit.")
+        if aim.negative is None and getattr(self.scoring, "negative", None) is not None:
+            aim = dataclasses.replace(aim, negative=negative)
+        self.scoring, self.operating_point_ = aim, aim.reach(curve)
+        if self.operating_point_.fault:
+            warnings.warn(self.operating_point_.fault, stacklevel=2)
+        return self
 
-    def _draw_seeds(self, n_seeds: int, rng: np.random.Generator) -> list[int | None]:
-        return [None if self.random_state is None else resolve_seed(rng) for _ in range(n_seeds)]
+    @property
+    def estimators_(self) -> list[Any]:
+        return [member.estimator for own in self._ensembles for member in own.members]
 
-    def _fit_member(self, trainer: Trainer, rows: np.ndarray, seed: int | None) -> Member:
-        data, estimator, names = trainer.data, seeded_clone(self.estimator, seed), None
-        for part in parts_of(estimator):
-            if settings_of(part).get("decision_function_shape") == "ovo":  # a score for each pair
-                part.set_params(decision_function_shape="ovr")
-            if type(part).__module__.startswith("xgboost") and not data.is_multilabel:
-                names = np.arange(len(data.classes))  # it takes no other labels
-        priors = dataclasses.replace(trainer, seed=seed, names=names).fit(estimator, rows)
-        return Member(estimator, priors, data.is_multilabel)
+    @property
+    def estimator_weights_(self) -> np.ndarray:
+        shares = [self._blend.weight, 1 - self._blend.weight] if self._blend else [1.0]
+        return np.repeat(shares, n_each := len(self._ensembles[0].members)) / n_each
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        each = np.array([last_step(own)[1].feature_importances_ for own in self._alike_members()])
+        return self.estimator_weights_ @ (each / each.sum(axis=1, keepdims=True).clip(min=1e-300))
+
+    def _alike_members(self) -> list[Any]:
+        """An encoder that lacked a category in one fold gives that member other columns."""
+        fronts = [split_pipeline(own)[0] for own in self.estimators_]
+        named = (own[-1] for own in fronts if own and hasattr(own[-1], "get_feature_names_out"))
+        if len({tuple(step.get_feature_names_out()) for step in named}) > 1:
+            raise AttributeError(
+                "The members' encoders give different columns, so their feature_importances_ "
+                "cannot be averaged. Fix the categories, or read each of estimators_."
+            )
+        return self.estimators_
 
     def _scores(self, X: Any) -> Iterator[tuple[Decision, np.ndarray]]:
         check_is_fitted(self)
@@ -247,9 +277,44 @@ class ResampledClassifier(MetaClassifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label that is best for ``scoring``, or rows of 0s and 1s as in ``fit``."""
-        said = np.column_stack([decision.decide(scores) for decision, scores in self._scores(X)])
+        said = np.column_stack(list(itertools.starmap(self._decide, self._scores(X))))
         return self._labels.predictions(said if self._is_multilabel else said[:, 0])
+
+    def _decide(self, decision: Decision, scores: np.ndarray) -> np.ndarray:
+        worths = decision.worths(scores)
+        if self._curve is not None:
+            risks = risks_of(decision.chances(scores), negative := self._curve.negative)
+            worths[:, negative] = np.where(risks > self.operating_point_.threshold, -1, 2)
+        return worths.argmax(axis=1)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model around a :class:`CNNClassifier` to one file, atomically."""
+        _cnn().save_classifier(self, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file written by :meth:`save`. No code in it is run."""
+        return _cnn().load_classifier(cls, path)
+
+    def to_onnx(self, path: str | PathLike[str]) -> None:
+        """Write a model around a :class:`CNNClassifier` as one ONNX graph, decision included."""
+        _cnn().export_onnx(self, path)
 
     def __getstate__(self) -> dict[str, Any]:
         """A sampler that was passed in fitted holds the data of that fit, and is never used."""
-        return {**super().__getstate__(), "sampler": clone(self.sampler, safe=False)}
+        state = dict(super().__getstate__())
+        if "sampler" in state:
+            state["_deferred"] = defer(clone(state.pop("sampler"), safe=False))
+        return state
+
+    if not TYPE_CHECKING:  # a type checker would take any misspelt name for this one
+
+        def __getattr__(self, name: str) -> Any:
+            """An unpickled model builds its sampler, and so imports torch, only when asked."""
+            if name == "sampler" and "_deferred" in vars(self):
+                self.sampler = restore(vars(self)["_deferred"])
+            return object.__getattribute__(self, name)
+
+
+def _cnn() -> Any:
+    return importlib.import_module("imbgan.cnn")

@@ -86,7 +86,7 @@ class Trainer:
 
     @property
     def _is_weighted(self) -> bool:
-        return bool((self.weights != 1).any() or self.added_weight != 1)
+        return bool((self.weights[self.weights > 0] != 1).any() or self.added_weight != 1)
 
     def _fit_relay(self, relay: Any, rows: np.ndarray) -> np.ndarray:
         data = self.data
@@ -225,15 +225,12 @@ class Trainer:
         return cache[key]
 
     def _weigh(self, new: Resampled, rows: np.ndarray) -> np.ndarray:
-        real, own = self.data.targets[rows], self.weights[rows]
         if new.is_added.all() and self._is_weighted:
             raise ValueError(
                 f"{type(self.sampler).__name__} returns none of the real rows as they were, so "
                 "neither sample_weight nor added_weight can follow them."
             )
-        means = self.data.count(real, own) / self.data.count(real).clip(min=1)
-        usual = np.take_along_axis(means.T, new.targets, axis=0).mean(axis=1)
-        weights = np.where(new.sources < 0, usual, self.weights[new.sources])
+        weights = self.data.weigh(new, rows, self.weights)
         return weights * np.where(new.is_added, self.added_weight, 1)
 
     def _real(self, rows: np.ndarray) -> Split:

@@ -8,7 +8,7 @@ from ._curves import NUMBER_STEPS, TIME_STEPS, CurveColumn
 from ._encoded import Encoded, ImageLayout, Layout, SignalLayout, TableLayout, for_layout
 from ._features import Features, stack_alike
 from ._guesses import ERROR_LEVELS, Guesses
-from ._image_codec import ImageCodec
+from ._image_codec import LINEAR_UP_TO, ImageCodec
 from ._new_table import NewTable
 from ._pixel_scale import PixelScale
 from ._table_codec import TableCodec

@@ -117,8 +117,7 @@ class ImageCodec:
 
     def encode(self, rows: Rows) -> Encoded:
         images = self.view(rows)
-        middle, radius = self._middle_and_radius()
-        scale = np.divide(1, radius, out=np.zeros_like(radius), where=radius > 0)
+        middle, scale = self.middle_and_scale()
         ends, (bottom, top) = _channel_ends(images), self.scale.allowed
         reach = np.abs((ends[..., None, None] - middle) * scale).max()
         is_tame = bottom <= ends.min() and ends.max() <= top and reach <= LINEAR_UP_TO
@@ -211,6 +210,10 @@ class ImageCodec:
 
     def decode(self, generated: Tensor) -> Rows:
         return self.write(self.quantize(generated))
+
+    def middle_and_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        middle, radius = self._middle_and_radius()
+        return middle, np.divide(1, radius, out=np.zeros_like(radius), where=radius > 0)
 
     def _middle_and_radius(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.low[:, None, None] / 2, self.high[:, None, None] / 2

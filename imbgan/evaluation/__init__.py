@@ -7,7 +7,7 @@ from ._image_plots import plot_images, plot_transplants
 from ._per_class import per_class_report
 from ._quality import quality_report
 from ._report import Report
-from ._score_plots import plot_comparison, plot_losses
+from ._score_plots import plot_comparison, plot_losses, plot_operating_point
 from ._splitting import LabeledStratifiedKFold
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "plot_comparison",
     "plot_images",
     "plot_losses",
+    "plot_operating_point",
     "plot_transplants",
     "quality_report",
 ]

@@ -11,7 +11,16 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._progress import progress_bar
-from ..decisions import Examples, Fold, as_scorer, check_scoring, marker_of
+from ..data import read_weights
+from ..decisions import (
+    Examples,
+    Fold,
+    OperatingPoint,
+    as_scorer,
+    check_scoring,
+    marker_of,
+    read_costs,
+)
 from ._comparison import Comparison
 from ._remedies import FREE, Entry, free_remedies
 from ._scores import METRICS, score_fold
@@ -28,6 +37,7 @@ def compare_samplers(
     scoring: Any = "balanced_accuracy",
     cv: Any = 5,
     groups: Any = None,
+    sample_weight: Any = None,
     masks: Any = None,
     boxes: Any = None,
     baselines: bool = True,
@@ -51,13 +61,17 @@ def compare_samplers(
         It gets rows like those of ``X``, so for text columns pass a pipeline that encodes them.
     X, y
         Anything that the samplers take; or a torch ``Dataset`` of (image, label), and no ``y``.
-    scoring : str or scorer, default="balanced_accuracy"
+    scoring : str, scorer, OperatingPoint or costs, default="balanced_accuracy"
         What the verdict goes by, and the threshold is tuned for: a column of :class:`Comparison`,
-        or any of scikit-learn's scorers.
+        any of scikit-learn's scorers, an :class:`OperatingPoint`, or costs as for
+        :class:`ResampledClassifier`, which add the column ``cost``.
     cv : int, splitter or iterable of (train, test), default=5
         An integer gives shuffled, stratified folds, which keep any ``groups`` whole.
     groups : array, default=None
         Such as patients. They also reach any model whose ``fit`` takes them.
+    sample_weight : array, default=None
+        Weighs the rows in every fit and score. An added row gets the weight of the real row behind
+        it, or its class's mean weight.
     masks, boxes : array or list, default=None
         Where each image's defect is, for a :class:`TransplantSampler` or a model around one.
     baselines : bool, default=True
@@ -89,17 +103,19 @@ def compare_samplers(
     """
     entries = _read_entries(samplers, estimator, baselines)
     data = Examples(X, y, _find_marker([*samplers.values(), cv]), masks=masks, boxes=boxes)
-    is_column = isinstance(scoring, str) and scoring in METRICS
+    weights, costs = read_weights(sample_weight, len(data)), read_costs(scoring, data.classes)
+    is_column = costs is not None or (isinstance(scoring, str) and scoring in METRICS)
     scorer = None if is_column else as_scorer(scoring)
     folds = _make_folds(data, cv, groups, random_state)
     if baselines:
         n_rarest = min(int(data.count(data.targets[train]).min()) for train, _ in folds)
         aim = _aim_of_threshold(scoring, data)
         entries = free_remedies(estimator, data, n_rarest, aim, random_state) | entries
-    metric = scoring if isinstance(scoring, str) else "score"
+    metric = _name_of(scoring) if costs is None else "cost"
+    scorers = {} if is_column else {metric: scorer}
     groups = None if groups is None else np.asarray(groups)
     fits = [
-        delayed(_run_fold)(entry, data, fold, groups, {} if is_column else {metric: scorer})
+        delayed(_run_fold)(entry, data, fold, groups, weights, scorers, costs)
         for entry in entries.values()
         for fold in folds
     ]
@@ -113,7 +129,17 @@ def compare_samplers(
     overlap = float(np.mean([len(test) / len(train) for train, test in folds]))
     tested = np.mean([data.count(data.targets[test]) for _, test in folds], axis=0)
     grain = 1 / tested.sum() if metric == "brier" else 1 / (tested.size * max(tested.min(), 1))
+    grain *= (
+        1 if costs is None else np.ptp(costs) * tested.size * max(tested.min(), 1) / tested.sum()
+    )
     return Comparison(scores, metric, remedies, overlap, notes, grain)
+
+
+def _name_of(scoring: Any) -> str:
+    if isinstance(scoring, OperatingPoint):
+        name, value = scoring.aim
+        return f"{'specificity' if name == 'recall' else 'recall'}_at_{name}_{value:g}"
+    return scoring if isinstance(scoring, str) else "score"
 
 
 def _read_entries(samplers: Any, estimator: Any, baselines: bool) -> dict[Any, Entry]:
@@ -158,11 +184,13 @@ def _make_folds(data: Examples, cv: Any, groups: Any, random_state: int | None) 
 
 def _aim_of_threshold(scoring: Any, data: Examples) -> Any:
     """No threshold changes a score of probabilities, so for those it aims at balanced accuracy."""
-    if scoring == "f1" and not data.is_multilabel:
+    if isinstance(scoring, str) and scoring == "f1" and not data.is_multilabel:
         if len(data.classes) > 2:
             return "f1_macro"
         sizes = data.count(data.targets)[0]
         return make_scorer(f1_score, pos_label=data.classes[int(sizes[1] <= sizes[0])])
+    if isinstance(scoring, OperatingPoint):  # its score is the ranking's, so no rows are set aside
+        return "balanced_accuracy"
     with contextlib.suppress(ValueError):
         check_scoring(scoring, data.classes)
         return scoring
@@ -181,13 +209,20 @@ def _run_all(fits: list[Any], n_jobs: int | None, verbose: bool | str) -> Iterat
 
 
 def _run_fold(
-    entry: Entry, data: Examples, fold: Fold, groups: Any, scorers: dict[str, Any]
+    entry: Entry,
+    data: Examples,
+    fold: Fold,
+    groups: Any,
+    weights: np.ndarray,
+    scorers: dict[str, Any],
+    costs: np.ndarray | None,
 ) -> tuple[dict[str, float], set[str]]:
     train, test = fold
-    model, seconds = entry.fit(data, train, groups)
-    scores, missed = score_fold(model, data, test)
+    model, seconds = entry.fit(data, train, groups, weights)
+    scores, missed = score_fold(model, data, test, weights, costs)
+    options = {"sample_weight": weights[test]} if (weights != 1).any() else {}
     for name, scorer in scorers.items():
-        scores[name] = scorer(model, data.take(test), data.labels_of(data.targets[test]))
+        scores[name] = scorer(model, data.take(test), data.labels_of(data.targets[test]), **options)
     return scores | {"fit_time": seconds}, missed
 
 

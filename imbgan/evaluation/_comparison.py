@@ -9,7 +9,7 @@ from scipy import stats
 from ._report import Report
 
 CONFIDENCE = 0.95
-SMALLER_IS_BETTER = ("brier",)
+SMALLER_IS_BETTER = ("brier", "false_alarms", "cost")
 
 
 class Comparison(Report):
@@ -17,7 +17,8 @@ class Comparison(Report):
 
     The columns are ``g_mean``, ``balanced_accuracy``, ``f1``, ``average_precision`` (which no
     threshold changes), ``brier`` (the squared error of the probabilities; smaller is better),
-    any other ``scoring``, and ``fit_time``. Each comes again with ``_std`` for its standard
+    ``false_alarms`` (the share of the commonest class that is flagged as another), any other
+    ``scoring``, and ``fit_time``. Each comes again with ``_std`` for its standard
     deviation over the folds.
 
     Attributes

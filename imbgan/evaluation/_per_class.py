@@ -43,6 +43,8 @@ def per_class_report(y_true: Any, y_pred: Any, *, y_train: Any = None) -> Report
     class  sensitivity  specificity  balanced_accuracy  precision     f1  g_mean  support
     bad          1.000        0.667              0.833      0.500  0.667   0.816        1
     ok           0.667        1.000              0.833      1.000  0.800   0.816        3
+    <BLANKLINE>
+    33.3% of the commonest class, 'ok', is flagged as another (1 of 3).
     """
     if is_multilabel(y_true) or is_multilabel(y_pred):
         codec, truth = AttributeCodec.read(y_true)
@@ -73,7 +75,13 @@ def per_class_report(y_true: Any, y_pred: Any, *, y_train: Any = None) -> Report
         sizes = codec.read_like(y_train).sum(axis=0)
     elif y_train is not None:
         sizes = np.array(list(map(Counter(_as_labels(y_train).tolist()).__getitem__, labels)))
-    return Report(title, rows, _summarize(columns, sizes))
+    footnote, common = "", int((sizes * (columns["support"] > 0)).argmax())
+    if title == "class":
+        footnote = (
+            f"{1 - sensitivity[common]:.1%} of the commonest class, {labels[common]!r}, is flagged "
+            f"as another ({missed[common]:,} of {columns['support'][common]:,})."
+        )
+    return Report(title, rows, _summarize(columns, sizes), footnote)
 
 
 def _summarize(columns: dict[str, np.ndarray], sizes: np.ndarray) -> Report | None:

@@ -14,7 +14,6 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.class_weight import compute_sample_weight
 
 from .._seeding import resolve_seed
 from ..data import Table, is_dataset, is_plain, is_text_column, take_marks, taken_by, unwrap
@@ -43,33 +42,42 @@ class Entry:
     estimator: Any
     weighs_rows: bool = False
 
-    def fit(self, data: Examples, rows: np.ndarray, groups: Any) -> tuple[Any, float]:
+    def fit(
+        self, data: Examples, rows: np.ndarray, groups: Any, weights: np.ndarray
+    ) -> tuple[Any, float]:
         """Return the fitted model, and the seconds that it took."""
-        model, start = clone(self.estimator), time.perf_counter()
+        model, start, rows = clone(self.estimator), time.perf_counter(), rows[weights[rows] > 0]
+        is_weighted = (weights[rows] != 1).any()
+        if is_weighted and not takes_weights(model):
+            raise ValueError(f"{last_step(model)[1]!r} takes no sample_weight for its rows.")
         if self.sampler is None:
             rows, y = data.given_labels(rows, model)
-            X, y = data.take(rows), np.asarray(y)
+            X, y, own = data.take(rows), np.asarray(y), weights[rows]
         else:
             new = data.resample(clone(self.sampler), rows)
-            X, y = new.X, data.labels_of(new.targets)
+            X, y, own = new.X, data.labels_of(new.targets), data.weigh(new, rows, weights)
         if self.weighs_rows:
-            fit_with_weights(model, X, y, compute_sample_weight("balanced", y))
-        elif self.sampler is None:
-            options: Any = {} if groups is None else {"groups": groups[rows]}
-            _fit_with(model, X, y, options | take_marks(data.marks, rows))
-        else:
-            model.fit(X, y)
+            classes = np.unique(y, return_inverse=True)[1]
+            own = own * (own.sum() / (classes.max() + 1) / np.bincount(classes, own))[classes]
+        options: dict[str, Any] = {}
+        if self.sampler is None:
+            options = take_marks(data.marks, rows) | (
+                {} if groups is None else {"groups": groups[rows]}
+            )
+        _fit_with(model, X, y, own if is_weighted or self.weighs_rows else None, options)
         return model, time.perf_counter() - start
 
 
-def _fit_with(model: Any, X: Any, y: Any, options: dict[str, Any]) -> None:
+def _fit_with(
+    model: Any, X: Any, y: Any, weights: np.ndarray | None, options: dict[str, Any]
+) -> None:
     """Only under metadata routing does a pipeline hand anything on to a sampler."""
     samplers = [step for step in split_pipeline(model)[0] if hasattr(step, "fit_resample")]
     if routed := {k: v for own in samplers for k, v in taken_by(own.fit_resample, options).items()}:
         with config_context(enable_metadata_routing=True):
-            model.fit(X, y, **routed)
+            model.fit(X, y, **routed, **({} if weights is None else {"sample_weight": weights}))
     else:
-        model.fit(X, y, **taken_by(model.fit, options))
+        fit_with_weights(model, X, y, weights, **taken_by(model.fit, options))
 
 
 class Augmented(BaseEstimator):

@@ -10,10 +10,16 @@ class Report(Mapping[Any, dict[str, Any]]):
     """Figures by row and then by column, as in ``report["fraud"]["f1"]``."""
 
     summary: "Report | None" = None
+    _footnote = ""
 
     def __init__(
-        self, title: str, rows: dict[Any, dict[str, Any]], summary: "Report | None" = None
+        self,
+        title: str,
+        rows: dict[Any, dict[str, Any]],
+        summary: "Report | None" = None,
+        footnote: str = "",
     ) -> None:
+        self._footnote = footnote
         self._title, self._rows, self.summary = title, rows, summary
 
     def __getitem__(self, row: Any) -> dict[str, Any]:
@@ -40,7 +46,7 @@ class Report(Mapping[Any, dict[str, Any]]):
         table = "\n".join(
             "  ".join([name.ljust(first), *map(str.rjust, cells, rest)]) for name, *cells in lines
         )
-        return table if self.summary is None else f"{table}\n\n{self.summary}"
+        return "\n\n".join(str(part) for part in (table, self.summary, self._footnote) if part)
 
 
 def _format(value: Any) -> str:

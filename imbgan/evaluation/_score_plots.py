@@ -64,3 +64,41 @@ def plot_comparison(comparison: Comparison, *, metric: str | None = None, ax: An
     ax.set_yticks(lines, [str(name) for name in comparison], **AS_TEXT)
     ax.set(xlabel=metric, ylim=(len(scores) - 0.5, -0.5))
     return ax
+
+
+def plot_operating_point(model: Any, *, ax: Any = None) -> Any:
+    """Draw what each threshold would catch and cost, with the model's own and its 95% intervals.
+
+    Parameters
+    ----------
+    model : ResampledClassifier
+        Fitted with an :class:`OperatingPoint`. Recall is drawn against the rate that this aims at,
+        or against false alarms for an aim of recall.
+    ax : matplotlib Axes, default=None
+        Where to draw; by default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    if (reached := getattr(model, "operating_point_", None)) is None:
+        raise ValueError("The model has no operating point. Fit it with an OperatingPoint.")
+    (name, aim), rates = reached.aim.aim, model._curve.seen()
+    across = "false_alarms" if name == "recall" else name
+    (x, left, right), (y, bottom, top) = getattr(reached, across), reached.recall
+    ax = ax or new_axes(figsize=(6, 4))
+    ax.plot(rates[across][1:], rates["recall"][1:], label="each threshold")
+    (ax.axhline if name == "recall" else ax.axvline)(aim, color="0.5", linestyle=":", label="aim")
+    reaches = {"xerr": [[x - left], [right - x]], "yerr": [[y - bottom], [top - y]]}
+    ax.errorbar(x, y, **reaches, fmt="o", capsize=3, label="the model")
+    widest = 1 if across == "precision" else min(1, max(4 * right, 0.01))
+    ax.set(
+        xlabel=across.replace("_", " "),
+        ylabel="recall",
+        xlim=(-widest / 50, widest * 1.02),
+        ylim=(0, 1.02),
+    )
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    ax.legend(title="On held-out rows")
+    return ax

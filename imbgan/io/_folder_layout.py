@@ -41,12 +41,7 @@ def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
     by_class = {folder: list(filter(_is_image, files)) for folder, files in found.items()}
     if pattern is None:
         refuse_named_masks(by_class)
-    if unread := [file for files in found.values() for file in files if not _is_image(file)]:
-        warnings.warn(
-            f"{len(unread)} file(s) of a kind that cannot be read were left out, such as "
-            f"{unread[0]}. If they are images, convert them to PNG or TIFF.",
-            stacklevel=3,
-        )
+    _warn_of_unread([file for files in found.values() for file in files])
     if empty := [folder for folder, files in by_class.items() if not files]:
         matching = "" if pattern is None else f" that match {pattern!r}"
         raise ValueError(f"The class folder {empty[0]} holds no images{matching}.")
@@ -59,7 +54,18 @@ def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
 
 
 def images_under(folder: Path) -> list[Path]:
-    return list(filter(_is_image, _files_under(folder, {})))
+    files = _files_under(folder, {})
+    _warn_of_unread(files)
+    return list(filter(_is_image, files))
+
+
+def _warn_of_unread(files: list[Path]) -> None:
+    if unread := [file for file in files if not _is_image(file)]:
+        warnings.warn(
+            f"{len(unread)} file(s) of a kind that cannot be read were left out, such as "
+            f"{unread[0]}. If they are images, convert them to PNG or TIFF.",
+            stacklevel=4,
+        )
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Read images from one folder for each class."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,9 @@ from ._folder_layout import find_images
 from ._image_files import read_image
 from ._mask_files import looks_like_mask, refuse_drawn_masks
 from ._mask_pairs import find_pairs, read_mask
-from ._resizing import fit_to_size
+from ._resizing import RESIZES, fit_to_size
 
 EIGHT_TO_SIXTEEN_BITS = 257
-RESIZES = ("stretch", "pad", "crop")
 BACKGROUNDS = {None: None, "white": 1.0, "grey": 0.5, "black": 0.0}
 
 
@@ -68,11 +68,7 @@ def load_image_folder(
     masks : ndarray of bool, of shape (n, H, W)
         Only with ``return_masks``. It is empty for an image that has none.
     """
-    shape = _check_size(size)
-    if resize not in RESIZES:
-        raise ValueError(f"resize must be one of {RESIZES}. Got {resize!r}.")
-    if background not in BACKGROUNDS:
-        raise ValueError(f"background must be one of {tuple(BACKGROUNDS)}. Got {background!r}.")
+    shape = check_options(size, resize, background)
     if mask_folder is not None and not return_masks:
         raise ValueError("mask_folder needs return_masks=True.")
     root = Path(path).expanduser()
@@ -80,29 +76,42 @@ def load_image_folder(
     files, masks = (
         find_pairs(root, pattern, tree) if return_masks else (find_images(root, pattern), {})
     )
+    paths, labels = zip(*files, strict=True)
+    images, sizes, are_masks = read_files(paths, shape, resize, background)
+    if pattern is None:
+        refuse_drawn_masks(paths, sizes, are_masks)
+    extras = [np.array(paths, dtype=object)] * bool(return_paths)
+    if return_masks:
+        each = zip(map(masks.get, paths), sizes, strict=True)
+        extras.append(np.stack([read_mask(*own, shape, resize) for own in each]))
+    return images, np.array(labels), *extras
+
+
+def read_files(
+    files: Sequence[Path], shape: tuple[int, int] | None, resize: str, background: str | None
+) -> tuple[np.ndarray, list[tuple[int, ...]], list[bool | None]]:
+    """Also return each file's own size, and whether it looks like a mask."""
     images, sizes, are_masks = [], [], []
-    for file, _ in files:
+    for file in files:
         pixels = read_image(file, BACKGROUNDS[background])
         sizes.append(pixels.shape[:2])
-        are_masks.append(looks_like_mask(pixels) if pattern is None else None)
+        are_masks.append(looks_like_mask(pixels))
         pixels = pixels if shape is None else fit_to_size(pixels, shape, resize)
         is_grey = (pixels == pixels[..., :1]).all()
         images.append(np.ascontiguousarray(pixels[..., 0] if is_grey else pixels))
         if images[-1].shape[:2] != images[0].shape[:2]:
             raise ValueError(
-                f"{file} has size {images[-1].shape[:2]}, but {files[0][0]} has size "
+                f"{file} has size {images[-1].shape[:2]}, but {files[0]} has size "
                 f"{images[0].shape[:2]}. Pass size= to resize them all."
             )
-    paths, labels = zip(*files, strict=True)
-    refuse_drawn_masks(paths, sizes, are_masks)
-    extras = [np.array(paths, dtype=object)] * bool(return_paths)
-    if return_masks:
-        each = zip(map(masks.get, paths), sizes, strict=True)
-        extras.append(np.stack([read_mask(*own, shape, resize) for own in each]))
-    return _stack(images), np.array(labels), *extras
+    return _stack(images), sizes, are_masks
 
 
-def _check_size(size: Any) -> tuple[int, int] | None:
+def check_options(size: Any, resize: str, background: str | None) -> tuple[int, int] | None:
+    if resize not in RESIZES:
+        raise ValueError(f"resize must be one of {RESIZES}. Got {resize!r}.")
+    if background not in BACKGROUNDS:
+        raise ValueError(f"background must be one of {tuple(BACKGROUNDS)}. Got {background!r}.")
     if size is None:
         return None
     sides = np.asarray(size)

@@ -43,13 +43,16 @@ def read_image(file: Path, background: float | None) -> np.ndarray:
 def _read_other(file: Path) -> Pixels:
     with require("PIL.Image", "Reading image files").open(file) as image:
         refuse_several(count_pictures(image))
-        samples = _read_deep(image, file)
-        if samples is None and image.mode.startswith(("I", "F")):
-            # Pillow's own conversion to 8 bits would clip these, not scale them.
-            samples = as_sixteen_bits(np.asarray(image))[..., None]
-        elif samples is None:
-            samples = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-        orientation = image.getexif().get(ORIENTATION)
+        return read_opened(image, _read_deep(image, file))
+
+
+def read_opened(image: Any, samples: np.ndarray | None = None) -> Pixels:
+    if samples is None and image.mode.startswith(("I", "F")):
+        # Pillow's own conversion to 8 bits would clip these, not scale them.
+        samples = as_sixteen_bits(np.asarray(image))[..., None]
+    elif samples is None:
+        samples = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    orientation = image.getexif().get(ORIENTATION)
     if samples.shape[2] in (1, 3):
         return Pixels(samples, orientation=orientation)
     return Pixels(samples[..., :-1], samples[..., -1:], orientation=orientation)

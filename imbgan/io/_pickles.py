@@ -82,6 +82,7 @@ class Upgrader(NumpyUnpickler):
             state |= {
                 "_ensembles": [ensemble],
                 "_blend": None,
+                "_curve": None,
                 "added_weight_": state["added_weight"],
             }
         if "ResNetBackbone" in kinds:
@@ -109,7 +110,7 @@ class Upgrader(NumpyUnpickler):
 def _upgrade_cnn(state: dict[str, Any]) -> dict[str, Any]:
     built_in, inputs, loss = (_classes()[name] for name in ("SmallCNN", "ImageInput", "Loss"))
     state |= {"pretrained_revision": None, "flips_": ("left-right",) * bool(state["mirror"])}
-    state |= {"shift": "auto", "shift_": 0.0, "class_balance": 0}
+    state |= {"shift": "auto", "shift_": 0.0, "class_balance": 0, "resize": "stretch"}
     if state["module"] is not built_in or state["pretrained"] is not None:
         state["architecture"] = "pooled"  # it must have its default, since it plays no part
     if state["module"] is built_in:  # that stood for any network of ours

@@ -30,6 +30,7 @@ from ..data import (
     is_frame,
     is_series,
 )
+from ..decisions import Blend, Calibration, Curve, Decision, OperatingPoint
 from ..encoding import (
     CategoryColumn,
     CurveColumn,
@@ -63,6 +64,11 @@ RECORDS: dict[str, Any] = {
     "table layout": TableLayout,
     "signal layout": SignalLayout,
     "image layout": ImageLayout,
+    "calibration": Calibration,
+    "decision": Decision,
+    "blend": Blend,
+    "curve": Curve,
+    "operating point": OperatingPoint,
 }
 
 

@@ -20,16 +20,21 @@ def write_saved(content: dict[str, Any], path: Path) -> None:
     write_archive({"format": FORMAT, "version": VERSION, **plain}, path)
 
 
-def read_saved(path: Path) -> dict[str, Any]:
-    importlib.import_module("imbgan.methods")  # defines the samplers and parts that files name
+def read_format(path: Path, name: str, version: int) -> dict[str, Any]:
     content = read_archive(path)
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise ValueError(f"{path} is a torch file, but not a saved imbgan sampler.")
-    if content["version"] > VERSION:
+    if not isinstance(content, dict) or content.get("format") != name:
+        raise ValueError(f"{path} is a torch file, but not a saved {name}.")
+    if content["version"] > version:
         raise ValueError(
             f"{path} has format version {content['version']}, from a newer imbgan; this one reads "
-            f"up to version {VERSION}. Upgrade imbgan."
+            f"up to version {version}. Upgrade imbgan."
         )
+    return content
+
+
+def read_saved(path: Path) -> dict[str, Any]:
+    importlib.import_module("imbgan.methods")  # defines the samplers and parts that files name
+    content = read_format(path, FORMAT, VERSION)
     if content["version"] == 1:
         return read_version_1(content)
     sections = {name: content[name] for name in SECTIONS}

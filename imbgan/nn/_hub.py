@@ -1,6 +1,8 @@
 """Load a network and its pixel preparation through transformers, and leave that as it was."""
 
 import copy
+import json
+import re
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from .._progress import is_watched
 
 # While it loads, transformers patches torch and its own classes for the whole process.
 _lock = threading.RLock()
+NAMES_CODE = re.compile(r"^_|auto_map|implementation|quantiz|kernel_config|_weights$|_files$|path")
 
 
 @dataclass(frozen=True)
@@ -82,10 +85,27 @@ class Packed:
         return copy.deepcopy(self.network, memo)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with tempfile.TemporaryDirectory() as folder, _transformers():
-            self.network.save_pretrained(folder)
-            files = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
-        return unpack, (files, any(weight.requires_grad for weight in self.network.parameters()))
+        is_trainable = any(weight.requires_grad for weight in self.network.parameters())
+        return unpack, (files_of(self.network), is_trainable)
+
+
+def files_of(network: Any) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder, _transformers():
+        network.save_pretrained(folder)
+        return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+def without_code(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Keep only weights and sizes, since a configuration can name code or files to load."""
+
+    def keep_plain(settings: dict[str, Any]) -> dict[str, Any]:
+        return {key: own for key, own in settings.items() if not NAMES_CODE.search(key)}
+
+    config = json.loads(files["config.json"], object_hook=keep_plain)
+    return {
+        "config.json": json.dumps(config).encode(),
+        "model.safetensors": files["model.safetensors"],
+    }
 
 
 def unpack(files: dict[str, bytes], is_trainable: bool) -> Any:

@@ -10,7 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ._hub import Packed, load_network, load_preparation
+from ._hub import (
+    Packed,
+    Preparation,
+    files_of,
+    load_network,
+    load_preparation,
+    unpack,
+    without_code,
+)
 
 
 class Pretrained(nn.Module):
@@ -35,6 +43,21 @@ class Pretrained(nn.Module):
                 f"Cannot load the pretrained image network {name!r}. Give a name on the Hugging "
                 f"Face hub, or a folder with its weights and preprocessor_config.json. {error}"
             ) from error
+        self._set_up(network, preparation, size)
+        self._refuse_missing(name, missing)
+
+    def describe(self) -> dict[str, Any]:
+        mean, spread = (own.flatten().cpu().numpy() for own in (self.mean, self.spread))
+        preparation = {"size": self.size, "mean": mean, "spread": spread, "order": self.order}
+        return {"files": without_code(files_of(self.network)), **preparation}
+
+    @classmethod
+    def rebuild(cls, files: dict[str, bytes], **preparation: Any) -> "Pretrained":
+        nn.Module.__init__(rebuilt := cls.__new__(cls))
+        rebuilt._set_up(unpack(without_code(files), False), Preparation(**preparation), None)
+        return rebuilt
+
+    def _set_up(self, network: Any, preparation: Preparation, size: int | None) -> None:
         self.network = network.requires_grad_(False).eval()
         self.size, self.order = size or preparation.size, preparation.order
         self.mean, self.spread = (
@@ -45,7 +68,6 @@ class Pretrained(nn.Module):
             network.config.mask_ratio = 0.0
         takes = inspect.signature(self._tower.forward).parameters
         self.options = {name: True for name in ["interpolate_pos_encoding"] if name in takes}
-        self._refuse_missing(name, missing)
 
     @property
     def _tower(self) -> Any:
@@ -73,17 +95,23 @@ class Pretrained(nn.Module):
         return super().train(False)
 
     def forward(self, images: Tensor) -> Tensor:
-        # Stretching loses nothing, where the usual centre crop could cut off a defect.
+        return self.features(self.stretch(images))
+
+    def stretch(self, images: Tensor) -> Tensor:
+        """That loses nothing, where the usual centre crop could cut off a defect."""
         size = np.broadcast_to(self.size, 2).tolist()
         is_larger = images.shape[2] > size[0] or images.shape[3] > size[1]
         mode = "bilinear" if is_larger else "bicubic"
-        resized = F.interpolate(images, size, mode=mode, antialias=is_larger).expand(-1, 3, -1, -1)
+        return F.interpolate(images, size, mode=mode, antialias=is_larger)
+
+    def features(self, stretched: Tensor) -> Tensor:
+        resized, size = stretched.expand(-1, 3, -1, -1), stretched.shape[2:]
         colours = torch.stack([resized[:, channel] for channel in self.order], 1)
         pixels = ((colours + 1) / 2 - self.mean) / self.spread
         options: dict[str, Any] = dict(self.options)
         if hasattr(config := self.network.config, "mask_ratio"):  # or it shuffles the patches
             n_patches = math.prod(side // config.patch_size for side in size)
-            options["noise"] = torch.arange(n_patches).to(pixels).expand(len(pixels), -1)
+            options["noise"] = torch.arange(n_patches).to(pixels).expand(pixels.shape[0], -1)
         # The model's own pooler is not used, since a classifier's checkpoint may lack it.
         last = self._tower(pixel_values=pixels, **options).last_hidden_state
         return last.mean((2, 3)) if last.ndim == 4 else torch.cat([last[:, 0], last.mean(1)], 1)

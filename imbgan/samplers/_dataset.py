@@ -1,7 +1,7 @@
 """A balanced torch Dataset whose added images are made when they are asked for."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,12 @@ class ResampledDataset(Dataset):
         have one size. Added items have the same types as its own.
     y : array, default=None
         The labels. Without them or a ``targets`` attribute, every item is read once for its label.
+    transform : function, default=None
+        Applied to every image, real or added, after it is made. Put augmentation and normalisation
+        here, so that the sampler learns from plain images.
+    keys : pair, default=None
+        Where items are dicts, the keys of the image and of the label; by default, ``"image"`` and
+        ``"label"`` or their like. An added item has the other entries of a real one of its class.
     masks, boxes : array or list, default=None
         Where each image's defect is, for a :class:`TransplantSampler`.
     random_state : int, numpy generator or None, default=None
@@ -80,6 +86,7 @@ class ResampledDataset(Dataset):
     (3238, (8, 8), True)
     """
 
+    transform: Callable[[Any], Any] | None = None
     sample_indices_: np.ndarray
     synthetic_mask_: np.ndarray
 
@@ -89,12 +96,15 @@ class ResampledDataset(Dataset):
         dataset: Any,
         y: Any = None,
         *,
+        transform: Callable[[Any], Any] | None = None,
+        keys: tuple[Any, Any] | None = None,
         masks: Any = None,
         boxes: Any = None,
         random_state: Any = None,
     ) -> None:
         inner = _find_inner_sampler(sampler)
-        self._stream = stream = ImageStream(dataset, y)
+        self._stream = stream = ImageStream(dataset, y, keys)
+        self.transform = transform
         is_shaped = getattr(getattr(inner, "backbone", None), "image_shape", None) is not None
         if stream.read([0])[0].ndim < 3 and not is_shaped:
             raise ValueError("ResampledDataset is for images. For a table, call fit_resample.")
@@ -155,21 +165,23 @@ class ResampledDataset(Dataset):
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+    def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
+    def __getitem__(self, index: int) -> Any:
         return self.__getitems__([index])[0]
 
-    def __getitems__(self, indices: Sequence[int]) -> list[tuple[Any, Any]]:
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         places = np.asarray(indices)
-        items = [self._stream[row] for row in self._rows[places]]
-        made = np.flatnonzero(self._is_made[places])
-        for i, image in zip(
-            made, self._make(places[made], [items[i][0] for i in made]), strict=True
-        ):
-            items[i] = image, items[i][1]
-        return items
+        items = list(map(self._stream.item, self._rows[places]))
+        images, made = (
+            list(map(self._stream.image_of, items)),
+            np.flatnonzero(self._is_made[places]),
+        )
+        for i, image in zip(made, self._make(places[made], [images[i] for i in made]), strict=True):
+            images[i] = image
+        images = images if self.transform is None else list(map(self.transform, images))
+        return list(map(self._stream.with_image, items, images))
 
     def _make(self, places: np.ndarray, sources: list[Any]) -> list[Any]:
         if self.sampler_ is None or not sources:

@@ -20,18 +20,6 @@ transformers = pytest.importorskip("transformers")
 DINO, RESNET = "facebook/dinov2-small", "microsoft/resnet-50"
 
 
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """A local folder with a small, untrained network."""
-    folder = tmp_path_factory.mktemp("network")
-    torch.manual_seed(0)
-    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16] * 4, depths=[1] * 4)
-    transformers.ResNetModel(config).save_pretrained(folder)
-    settings = '{"size": 32, "image_mean": [0.5, 0.5, 0.5], "image_std": [0.2, 0.2, 0.2]}'
-    (folder / "preprocessor_config.json").write_text(settings)
-    return folder
-
-
 @pytest.mark.parametrize("name", [DINO, RESNET])
 def test_features_are_the_networks_own(name):
     X = images((224, 224, 3), (1, 1))[0]

@@ -60,4 +60,6 @@ def adult(tmp_path):
         }
     )
     frame.to_csv(tmp_path / "adult.csv", index=False)
+    payments = {"Time": rng.random(200), "Amount": frame["age"], "Class": 1 * is_rich}
+    pd.DataFrame(payments).to_csv(tmp_path / "payments.csv", index=False)
     return frame

@@ -20,7 +20,13 @@ TEXTS = {
 }
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ON_IMAGES = ["classifiers", "design"]
-NEEDS = {"scaling": "dask", "images": "imagecodecs", "inspection": "imagecodecs"}
+NEEDS = {
+    "scaling": "dask",
+    "images": "imagecodecs",
+    "inspection": "imagecodecs",
+    "shipping": "imagecodecs",
+    "tables": "lightgbm",
+}
 
 
 def given(page):

@@ -2,11 +2,10 @@ import runpy
 import sys
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pytest
 
-from imbgan import load_image_folder
+from imbgan import ResampledClassifier
 
 from support import bars
 
@@ -48,8 +47,7 @@ def test_fully_synthetic(run):
 @pytest.mark.usefixtures("photos")
 def test_folder_to_model(run):
     assert "adjusted loss" in run("folder_to_model", "photos", "--size", "8", "--group", "(.*)_")
-    X = load_image_folder("photos", 8)[0]
-    assert set(joblib.load("model.joblib").predict(X)) <= {"class0", "class1"}
+    assert set(ResampledClassifier.load("model.pt").predict("photos")) <= {"class0", "class1"}
 
 
 @pytest.mark.usefixtures("adult")

@@ -151,3 +151,20 @@ def test_a_forked_worker_does_not_wait_for_threads_that_it_lacks():
     balanced = ResampledDataset(quick(AnchoredGANSampler, n_threads=2), *bars((50, 10), side=64))
     options = {"num_workers": 1, "timeout": 20, "multiprocessing_context": "fork"}
     assert len(next(iter(DataLoader(balanced, 100, **options)))[0]) == 100
+
+
+@pytest.mark.parametrize("keys", [None, ("photo", "kind")])
+def test_dict_items_stay_dicts_and_the_transform_comes_after_generation(keys):
+    X, y = bars((24, 8))
+    image, label = keys or ("image", "label")
+    items = [{image: X[i], label: y[i], "row": i} for i in range(32)]
+    sampler = quick(AnchoredGANSampler, n_steps=0, real_fraction=0)
+    found = ResampledDataset(sampler, items, keys=keys, transform=lambda own: own[::2] / 255)
+    plain = ResampledDataset(sampler, X, y)
+    for place in (0, -1):
+        item, (expected, own) = found[place], plain[place]
+        np.testing.assert_array_equal(item[image], expected[::2] / 255)
+        assert (item[label], item["row"]) == (own, found.sample_indices_[place])
+    assert items[0][image].dtype == np.uint8
+    with pytest.raises(ValueError, match="keys="):
+        ResampledDataset(sampler, [{"photo": X[0], "kind": 0}])

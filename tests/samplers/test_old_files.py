@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from imbgan import GANSampler
+from imbgan import GANSampler, TransplantSampler
 
 from support import SAMPLERS
 
@@ -44,7 +44,7 @@ def test_gives_the_rows_that_it_gave(path):
 
 
 def test_every_sampler_has_a_file():
-    assert {type(load(path)) for path in FILES} == set(SAMPLERS)
+    assert {type(load(path)) for path in FILES} == {*SAMPLERS, TransplantSampler}
 
 
 def test_a_damaged_directory_never_gives_other_rows(tmp_path):
