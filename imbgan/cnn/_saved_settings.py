@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import warnings
 from os import PathLike, fspath
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator
 
+from .._warnings import warn
 from ..io import from_plain, to_plain
 
 # A file can ask only for estimators and splitters from these, whose constructors store and no more.
@@ -35,7 +35,7 @@ def describe(estimator: Any) -> tuple[Any, ...]:
         except TypeError:
             if value is not default:
                 message = f"{kind.__name__}'s {name} is not saved. Set it before you fit again."
-                warnings.warn(message, stacklevel=2)
+                warn(message)
                 settings |= {name: ("value", None)} if default is inspect.Parameter.empty else {}
     return "estimator", homes[0], kind.__name__, settings
 

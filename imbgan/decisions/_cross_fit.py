@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._seeding import resolve_seed, seeded_clone
-from .._warnings import SmallClassWarning
+from .._warnings import SmallClassWarning, warn
 from ._blend import Blend
 from ._examples import Fold
 from ._fitting import Ensemble, Member
@@ -70,7 +70,7 @@ class CrossFit:
             return self.fit(dataclasses.replace(trainer, sampler=None), self.draw_seeds())
         except ValueError as error:
             message = f"The estimator cannot do without the sampler, so added_weight_ is 1: {error}"
-            warnings.warn(message, stacklevel=5)
+            warn(message)
             return None
 
     def _fit_member(self, trainer: Trainer, rows: np.ndarray, seed: int | None) -> Member:

@@ -1,11 +1,11 @@
 """The folds on which ResampledClassifier sets its decision."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from .._warnings import warn
 from ._examples import Examples, Fold
 
 ASIDE = 4  # one part in so many
@@ -37,15 +37,14 @@ def make_folds(
         fault = f"{len(lacking)} of the {len(splits)} folds have no training row for: {lacking[0]}."
         if not folds:
             raise ValueError(f"{fault} Give a cv whose training folds have every class.")
-        warnings.warn(f"{fault} They are left out.", stacklevel=4)
+        warn(f"{fault} They are left out.")
     held = np.concatenate([np.arange(0), *(test for _, test in folds)])
     if len(unseen := np.argwhere(data.count(data.targets[held]) == 0)):
         names = ", ".join(data.describe(*own) for own in unseen[:3])
-        warnings.warn(
+        warn(
             f"No fold has held-out rows for: {names}. It is in too few "
             f"{'rows' if groups is None else 'groups'} or folds, so its probabilities and "
-            "threshold follow from the class frequencies alone.",
-            stacklevel=4,
+            "threshold follow from the class frequencies alone."
         )
     return folds
 

@@ -3,7 +3,6 @@
 import dataclasses
 import importlib
 import itertools
-import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
@@ -21,6 +20,7 @@ from .._constraints import REQUIRED, check_parameters, param
 from .._rollback import unchanged_on_failure
 from .._seeding import resolve_seed
 from .._sharing import sharing_work
+from .._warnings import warn
 from ..data import read_weights, unwrap
 from ._cross_fit import CrossFit
 from ._curve import Curve, risks_of
@@ -235,7 +235,7 @@ class ResampledClassifier(MetaClassifier):
             aim = dataclasses.replace(aim, negative=negative)
         self.scoring, self.operating_point_ = aim, aim.reach(curve)
         if self.operating_point_.fault:
-            warnings.warn(self.operating_point_.fault, stacklevel=2)
+            warn(self.operating_point_.fault)
         return self
 
     @property

@@ -1,9 +1,9 @@
 """Find each class's image files, and refuse layouts that would give wrong labels."""
 
 import re
-import warnings
 from pathlib import Path, PurePath
 
+from .._warnings import warn
 from ._mask_files import refuse_named_masks
 
 # Pillow cannot read the second line's on its own. They are listed to be reported, not passed over.
@@ -46,10 +46,7 @@ def find_images(root: Path, pattern: str | None) -> list[tuple[Path, str]]:
         matching = "" if pattern is None else f" that match {pattern!r}"
         raise ValueError(f"The class folder {empty[0]} holds no images{matching}.")
     if loose := [entry for entry in entries if entry not in by_class and _is_image(entry)]:
-        warnings.warn(
-            f"{len(loose)} image(s) in no class folder were left out, such as {loose[0]}.",
-            stacklevel=3,
-        )
+        warn(f"{len(loose)} image(s) in no class folder were left out, such as {loose[0]}.")
     return [(file, folder.name) for folder, files in by_class.items() for file in files]
 
 
@@ -61,10 +58,9 @@ def images_under(folder: Path) -> list[Path]:
 
 def _warn_of_unread(files: list[Path]) -> None:
     if unread := [file for file in files if not _is_image(file)]:
-        warnings.warn(
+        warn(
             f"{len(unread)} file(s) of a kind that cannot be read were left out, such as "
-            f"{unread[0]}. If they are images, convert them to PNG or TIFF.",
-            stacklevel=4,
+            f"{unread[0]}. If they are images, convert them to PNG or TIFF."
         )
 
 
@@ -114,11 +110,10 @@ def _refuse_splits(root: Path, by_class: dict[Path, list[Path]]) -> None:
         )
     first, *others = inner.values()
     if len(first) > 1 and all(other == first for other in others):
-        warnings.warn(
+        warn(
             f"The labels are {', '.join(folder.name for folder in list(by_class)[:3])}, each of "
             f"which has the sub-folders {', '.join(sorted(first)[:3])}. If those are the classes, "
-            "pass the folder that holds them.",
-            stacklevel=4,
+            "pass the folder that holds them."
         )
 
 

@@ -1,11 +1,11 @@
 """Find each photograph's mask, beside it or in a parallel tree, and read it."""
 
-import warnings
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
+from .._warnings import warn
 from ..data import is_marked
 from ._folder_layout import find_images, images_under, matches
 from ._image_files import read_image
@@ -47,7 +47,7 @@ def find_pairs(
         message = (
             f"{len(unpaired)} mask(s) with no photograph were left out, such as {unpaired[0]}."
         )
-        warnings.warn(message, stacklevel=3)
+        warn(message)
     kept = [pair for pair in files if matches(pair[0].relative_to(root), pattern or "*")]
     if not kept:
         raise ValueError(f"{root} holds no photographs that match {pattern!r}.")

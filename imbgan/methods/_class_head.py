@@ -1,6 +1,7 @@
 """The losses of AC-GAN, FSC-GAN and MFC-GAN: a discriminator that also names the class."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..encoding import ClassRows
+from ..encoding import ClassRows, ImageLayout
 from ..nn import RandomSource
 from ..synthesis import Source, conditional_source
-from ..training import Batch, Batches, Update
+from ..training import Batch, Batches, Settings, Update
 from ._gan import GAN
 
 
@@ -33,6 +34,11 @@ class ClassHeadGAN(GAN):
     Slot k means "real, class k". Where there are two slots a class, K + k means "fake, class k".
     """
 
+    # These start near the data, and more steps did nothing for a classifier.
+    defaults: ClassVar[Mapping[type, Settings]] = {
+        **GAN.defaults,
+        ImageLayout: Settings(n_steps=200, batch_size=32, class_balance=0.0),
+    }
     takes_resnet = True
     slots_per_class: ClassVar[int] = 2
     learns_from_unlabelled: ClassVar[bool] = True

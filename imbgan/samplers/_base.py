@@ -230,7 +230,7 @@ class GANSampler(GANEstimator, BaseOverSampler):
             job = self._build(real, wanted, self._given(real, **marks))
             if not wanted:
                 return None
-            warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=3)
+            warn_of_small_classes(inputs.labels, inputs.counts)
             guard = find_checks(real, OwnRules.read(self.rules).finds_rules)
             with judges_of(job) as get_validations:
                 model = self._train(job)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -19,6 +18,7 @@ from .. import _constraints as allowed
 from .._constraints import Constraint, check_parameters, param
 from .._devices import DEVICE, resolve_device, usable_device
 from .._seeding import resolve_seed
+from .._warnings import warn
 from ..data import Inputs, Rows, record_features
 from ..encoding import ImageLayout, Layout
 from ..io import read_saved, write_saved
@@ -146,7 +146,7 @@ class GANEstimator(BaseEstimator):
             for name in sorted(method.unused_options() & parameters.keys()):
                 if (value := getattr(owner, name)) != parameters[name].default:
                     message = f"{name}={value!r} has no effect on {type(self).__name__} here."
-                    warnings.warn(message, stacklevel=5)
+                    warn(message)
 
     def _train(self, job: Job) -> Model:
         callbacks = [*(self.callbacks or ()), ProgressBar(type(self).__name__, self.verbose)]

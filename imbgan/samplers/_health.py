@@ -1,11 +1,9 @@
 """Warnings for fits that would otherwise fail quietly."""
 
-import warnings
-
 import numpy as np
 import torch
 
-from .._warnings import GeneratorWarning, SmallClassWarning
+from .._warnings import GeneratorWarning, SmallClassWarning, warn
 from ..data import LabelCodec, column_names
 from ..encoding import ClassRows, Codec
 from ..nn import RandomSource
@@ -19,25 +17,23 @@ FULL_SIZE_COLLAPSED_BELOW = 0.15  # a large generator's one image of a class sti
 ASTRAY_ABOVE = 1.0
 
 
-def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray, stacklevel: int) -> None:
+def warn_of_small_classes(labels: LabelCodec, counts: np.ndarray) -> None:
     if small := np.flatnonzero(counts <= TINY_CLASS).tolist():
         sizes = ", ".join(f"class {labels.name_of(k)} has only {counts[k]} row(s)" for k in small)
-        warnings.warn(
+        warn(
             f"Too few rows to learn much from: {sizes}. Added rows will stay close to those.",
             SmallClassWarning,
-            stacklevel=stacklevel + 1,
         )
 
 
 def warn_of_lost_classes(model: Model) -> None:
     checks = model.class_checks
     if lost := [int(k) for check in checks for k in np.flatnonzero(check.least_votes == NEVER)]:
-        warnings.warn(
+        warn(
             f"Asked for class {', '.join(map(model.labels.name_of, lost))}, the generator draws "
             "another class, so fit_resample adds copies in its place. Try more n_steps, or "
             "MFCGANSampler.",
             GeneratorWarning,
-            stacklevel=4,
         )
 
 
@@ -45,11 +41,10 @@ def warn_of_withheld_columns(codec: Codec) -> None:
     """Columns of mostly distinct values are plainly no categories, so they need no word."""
     if withheld := [j for j, kind in codec.identifiers.items() if kind.repeats]:
         names = [column_names(codec.template)[j] for j in withheld]
-        warnings.warn(
+        warn(
             f"sample gives none of the real values of {names}, which are too many or too rare to "
             "be sure that they name no one. To keep them, list the columns in "
-            "categorical_features.",
-            stacklevel=3,
+            "categorical_features."
         )
 
 
@@ -83,9 +78,8 @@ def warn_of_failed_classes(model: Model, data: ClassRows) -> None:
     }
     for fault, names in faults.items():
         if names:
-            warnings.warn(
+            warn(
                 f"The generator {fault.format(', '.join(names))}. "
                 "Try more n_steps or a lower learning_rate.",
                 GeneratorWarning,
-                stacklevel=6,
             )

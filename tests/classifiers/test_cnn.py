@@ -76,6 +76,8 @@ def test_is_seeded_silent_and_leaves_global_state_alone(capfd):
 def test_trains_on_every_row_unless_asked_to_validate():
     X, y = bars((20, 20))
     history = small_cnn().fit(X, y).history
+    assert sum(history[-1, "batches", :, "train_batch_size"]) == 48  # the last one is filled
+    history = small_cnn(class_balance=0).fit(X, y).history
     assert sum(history[-1, "batches", :, "train_batch_size"]) == 40
     assert "valid_loss" not in history[-1]
     assert (

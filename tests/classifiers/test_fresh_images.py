@@ -38,7 +38,9 @@ def test_a_third_of_the_images_are_added_and_none_is_seen_twice(kind):
     added = [
         pair for pair in zip(record.images_, record.labels_, strict=True) if pair[0] not in known
     ]
-    assert len(added) == len(set(added)) == pytest.approx(len(record.images_) / 3, abs=6)
+    assert len(added) == len(set(added))
+    # The six epochs' draws are random, with a standard deviation of about 9 in all.
+    assert len(added) == pytest.approx(len(record.images_) / 3, abs=27)
     assert {label for _, label in added} == {1}
     assert model.score(*bars((20, 20), seed=1)) > 0.9
 

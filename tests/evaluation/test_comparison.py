@@ -48,7 +48,7 @@ def test_prints_and_converts():
     header, *lines = str(comparison).splitlines()
     assert header.split() == ["sampler", *comparison.folds["GAN"], "lead"]
     assert all(map(str.startswith, lines, comparison))
-    assert lines[0].count("±") == 6
+    assert lines[0].count("±") == 7
     assert comparison.to_frame().loc["GAN", "f1"] == comparison["GAN"]["f1"]
 
 

@@ -144,5 +144,5 @@ def test_a_long_tail_is_summed_up_by_the_training_sizes():
     found = {part: row["sensitivity"] for part, row in report.summary.items()}
     assert found == {"head": 1, "middle": 0.75, "tail": 0}
     assert (report.summary["tail"]["support"], list(report)) == (20, list(range(6)))
-    assert str(report).splitlines()[-1].startswith("tail")
+    assert str(report).splitlines()[-3].startswith("tail")
     assert list(per_class_report(y_train, y_train).summary) == ["head", "middle", "tail"]

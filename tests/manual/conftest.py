@@ -27,8 +27,10 @@ def short_fits(monkeypatch, tmp_path):
     monkeypatch.setattr(GANEstimator, "_settings", capped)
     monkeypatch.setattr("imbgan.cnn._classifier.MAX_EPOCHS", 1)
     monkeypatch.setattr("imbgan.evaluation._remedies.FOREST_TREES", 5)
-    # Two steps teach nothing, so the search for the change at fault would only take time.
+    # Two steps teach nothing, so the search for the change at fault would only take time,
+    # and no region is found that could pass for a defect.
     monkeypatch.setattr("imbgan.synthesis._class_check._weaken", lambda *_: None)
+    monkeypatch.setattr("imbgan.methods.transplant._method.find_whole", lambda *_: [])
     monkeypatch.chdir(tmp_path)
     with joblib.parallel_config(backend="sequential"):  # a worker would not see the patches
         yield

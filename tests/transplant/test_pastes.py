@@ -44,7 +44,9 @@ def test_it_follows_a_long_crack_to_its_ends():
     for i, crack in enumerate(cracks):
         crack[(10 + i + 3 * np.sin(np.arange(32) / 4 + i)).astype(int), np.arange(32)] = True
     X[y == 1] -= cracks * np.linspace(35, 70, 32).astype(np.uint8)
-    assert learned(X, y).masks_[y == 1][cracks].mean() > 0.9
+    found = learned(X, y).masks_[y == 1]
+    assert found[cracks].mean() > 0.9
+    assert found.mean() < 0.35
 
 
 def test_a_class_that_the_whole_image_makes_is_varied_and_the_others_are_pasted():

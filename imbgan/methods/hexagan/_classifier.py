@@ -42,7 +42,7 @@ class HexaGANClassifier(ClassifierMixin, HexaPredictor):
                 column_or_1d(
                     inputs.class_indices[:, None], warn=True
                 )  # as scikit-learn's classifiers warn
-            warn_of_small_classes(inputs.labels, inputs.counts, stacklevel=2)
+            warn_of_small_classes(inputs.labels, inputs.counts)
             self._fit(inputs, range(len(inputs.counts)))
             self.classes_ = inputs.labels.classes
         return self

@@ -84,6 +84,9 @@ def outline(evidence: Tensor, usual: float, size: tuple[int, ...]) -> np.ndarray
     """Follow the strongest places outwards for as long as they are unlike a good image's."""
     heat = F.interpolate(evidence[None, None], size, mode="bilinear")[0, 0].numpy()
     level = min(usual, heat.max() - 1)
+    # On a clean surface, one defect lifts the scores of its whole image a little.
+    if 0 < (lift := np.median(heat) - level) < (heat.max() - level) / 3:
+        level += 1.5 * lift
     level += GROWS_TO * (heat.max() - level)
     parts = ndimage.label(heat > level)[0]
     found = np.isin(parts, np.unique(parts[heat >= level + SEEDS_AT * (heat.max() - level)]))

@@ -1,5 +1,6 @@
 """Train the finder, cut out the defects, and decide which classes may be pasted."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -52,6 +53,13 @@ class Transplant(Method):
     def build_critics(self) -> None:
         self.background, self.given = self.problem.given
         self.finder = Finder(self.layout, self.n_classes, self.background)
+
+    def default_settings(self) -> Settings:
+        """A large image has many places to learn from, so fewer of them will do."""
+        settings, n_pixels = super().default_settings(), self.layout.height * self.layout.width
+        return dataclasses.replace(
+            settings, batch_size=int(np.clip(2**20 // n_pixels, 4, settings.batch_size))
+        )
 
     def unused_options(self) -> set[str]:
         return {*super().unused_options(), "gaussian_start", "learn_mirroring", "mirror", "width"}

@@ -1,7 +1,6 @@
 """The sampler that pastes real defects on good images."""
 
 import dataclasses
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -12,7 +11,7 @@ from torch import Tensor
 from ... import _constraints as allowed
 from ..._constraints import Constraint, param
 from ..._rollback import unchanged_on_failure
-from ..._warnings import GeneratorWarning
+from ..._warnings import GeneratorWarning, warn
 from ...data import Inputs, LabelCodec, read_labels, read_marks, read_region
 from ...encoding import SignalLayout
 from ...nn import MLPBackbone
@@ -49,6 +48,8 @@ class TransplantSampler(GANSampler):
     ----------
     background_ : label
         That class.
+    n_images_ : int
+        The length of ``X``.
     pasted_classes_ : ndarray
         The classes whose defects are pasted.
     masks_ : ndarray of bool, of shape (n, H, W)
@@ -171,11 +172,10 @@ class TransplantSampler(GANSampler):
             others = set(fitted[0].judged) - {self.classes_.tolist().index(self.background_)}
             if varied := [inputs.labels.name_of(k) for k in wanted if k in others]:
                 why = "has no mask or box" if self.n_steps == 0 else "is made by the whole image"
-                warnings.warn(
+                warn(
                     f"Class {', '.join(varied)} {why}, so its real images are varied and not "
                     "pasted. If it does lie in a region, mark that with masks or boxes.",
                     GeneratorWarning,
-                    stacklevel=4,
                 )
         return fitted
 
