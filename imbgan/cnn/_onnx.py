@@ -1,9 +1,12 @@
 """Write a fitted image model as one ONNX file."""
 
 import json
+import logging
 import os
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +25,7 @@ def export_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     onnx, _ = (require(name, "to_onnx") for name in ("onnx", "onnxscript"))
     codec = members[0].inputs_.codec
     rows = np.zeros((2, *codec.template.shape[1:]), codec.view(codec.template).dtype)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with _quiet(), torch.no_grad():
         proto = torch.onnx.export(  # type: ignore[union-attr]
             Graph(model, members),
             (torch.from_numpy(rows),),
@@ -39,6 +42,18 @@ def export_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
         onnx.save(proto, draft := Path(folder, "model.onnx"))
         draft.replace(path)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter reports on its own insides, such as that torchvision is absent."""
+    level = (logger := logging.getLogger("torch.onnx")).level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def _name_labels(onnx: Any, proto: Any, model: Any) -> None:
