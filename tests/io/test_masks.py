@@ -69,10 +69,16 @@ def test_a_hairline_mask_is_resized_with_its_photograph(tmp_path, resize):
     assert 6 <= found.sum() <= 28
 
 
+def test_padding_is_never_part_of_a_mask(tmp_path):
+    put(tmp_path / "stain" / "1.png", X[0, :12])
+    put(tmp_path / "stain" / "1_mask.png", np.full((12, 24), 255))
+    mask = load_image_folder(tmp_path, 24, resize="pad", return_masks=True)[2][0]
+    assert np.flatnonzero(mask.any(axis=1)).tolist() == list(range(6, 18))
+
+
 def test_faults_are_named(tmp_path):
-    write(tmp_path, "c{c}/{i}.png", "c{c}/{i}.png.txt.png", every=False)
-    for extra in tmp_path.glob("*/*.txt.png"):
-        extra.unlink()
+    for i, label in enumerate(y):
+        put(tmp_path / f"c{label}" / f"{i}.png", X[i])
     with pytest.raises(ValueError, match="No photograph"):
         load_image_folder(tmp_path, return_masks=True)
     put(tmp_path / "c1" / f"{ORDER[3]}_mask.png", MASKS[ORDER[3], 1:] * 255)

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from imbgan import GeneratorWarning, TransplantSampler
+from imbgan.methods.transplant._locality import Rest, find_whole
 
 from support import labels, parts, quick
 
@@ -68,6 +70,20 @@ def test_objects_on_a_plain_backdrop_are_not_pasted_on_each_other():
     X = np.pad(digits.images[rows].repeat(2, 1).repeat(2, 2), ((0, 0), (4, 4), (4, 4)))
     with pytest.warns(GeneratorWarning, match="Class 3, 9 is made by the whole image"):
         assert not len(learned(X, digits.target[rows]).pasted_classes_)
+
+
+def test_the_rest_of_an_image_counts_against_pasting_sooner_among_unlike_objects():
+    X, y, masks = parts((80, 8))
+    images, masks = (
+        torch.tensor(X[:, None] / 128 - 1).float(),
+        torch.tensor(masks[y == 1, None]).float(),
+    )
+    own, good = images[y == 1], images[y == 0]
+    rests = {1: Rest.of(own, good, masks), 2: Rest.of(own + 0.6, good, masks), 3: Rest(0.85, 0.1)}
+    assert find_whole(rests, good) == [2]
+    digits = torch.tensor(load_digits().images[:100, None] / 8 - 1).float()
+    assert find_whole({3: rests[3]}, digits) == [3]
+    assert find_whole(rests | {4: rests[2]}, good) == [2, 3, 4]
 
 
 def test_a_paste_is_a_good_image_with_one_whole_defect():
